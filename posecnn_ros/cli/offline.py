@@ -1,0 +1,47 @@
+"""Run over every frame of an input, and write the results."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from posecnn_ros.errors import FileError
+from posecnn_ros.estimator import Estimator
+from posecnn_ros.files import write_image
+from posecnn_ros.frame import Detection
+from posecnn_ros.objects.model import load_model
+from posecnn_ros.sources import bop
+from posecnn_ros.sources.capture import Capture
+from posecnn_ros.sources.inputs import read_captures
+
+# A frame's rows with their scores, and a function that draws them.
+Outcome = tuple[Sequence[tuple[Detection, float]], Callable[[], np.ndarray]]
+
+
+class OfflineRun:
+    def __init__(self, args: argparse.Namespace) -> None:
+        if args.out.is_dir() or args.out.resolve() == args.input.resolve():
+            raise FileError(args.out, "--out must name a file other than the input")
+        self._args, self._times = args, list[float]()
+        self._captures = read_captures(args.input, not args.no_depth, args.intrinsics)
+        self.estimator = Estimator(load_model(args.model, args.meshes or bop.meshes_of(args.input)))
+        self.estimator.warm_up()
+
+    def run(self, process: Callable[[Capture], Outcome]) -> list[bop.Result]:
+        results, times = [], self._times
+        for capture in tqdm(self._captures, unit=" frames", disable=None, leave=False):
+            began = time.perf_counter()
+            rows, draw = process(capture)
+            times.append(time.perf_counter() - began)
+            results += [bop.Result(capture.scene_id, capture.im_id, *row, times[-1]) for row in rows]
+            if self._args.overlay:
+                write_image(self._args.overlay / f"{capture.scene_id:06d}_{capture.im_id:06d}.jpg", draw())
+        return results
+
+    def write(self, results: list[bop.Result]) -> None:
+        bop.write_results(self._args.out, results)
+        summary = f"{len(results)} rows from {len(self._times)} frames, {1000 * np.median(self._times):.0f} ms a frame"
+        print(f"{self._args.out}: {summary}", file=sys.stderr)

@@ -1,0 +1,62 @@
+"""Reading and writing users' files: clear errors, and never half a file."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from posecnn_ros.errors import FileError
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn whatever goes wrong while parsing `path` into an InputError that names it."""
+    try:
+        yield
+    except FileError:
+        raise
+    except KeyError as error:
+        raise FileError(path, f"cannot read {what}: {error} is missing") from error
+    except Exception as error:  # parsers of meshes, bags and networks raise types of their own
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        raise FileError(path, f"cannot read {what}: {cause}") from error
+
+
+def read_json(path: Path) -> Any:
+    with reading(path, "JSON"):
+        return json.loads(path.read_bytes())
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
+    with reading(path, "the image"):
+        data = np.fromfile(path, np.uint8)
+        image = cv2.imdecode(data, flags) if data.size else None
+        if image is None:
+            raise ValueError("it is damaged, or not a picture")
+        return image
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Replace `path` in one step, so that a failure leaves the old file as it was."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(path, f"cannot write: {error.strerror}") from error
+
+
+def write_image(path: Path, rgb: np.ndarray) -> None:
+    write_file(path, cv2.imencode(path.suffix, rgb[..., ::-1])[1].tobytes())

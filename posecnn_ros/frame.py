@@ -1,0 +1,49 @@
+"""What flows through the pipeline: a frame in, a scene of poses and masks out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posecnn_ros.errors import InputError
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.objects.known import KnownObject
+
+
+@dataclass(frozen=True)
+class Frame:
+    colour: np.ndarray  # (h, w, 3) uint8 RGB
+    depth: np.ndarray | None  # (h, w) float32 metres, aligned to colour, 0 where there is no reading
+    camera: Camera
+
+    def __post_init__(self) -> None:
+        for name, image in (("colour", self.colour), ("depth", self.depth)):
+            if image is not None and image.shape[:2] != (self.camera.height, self.camera.width):
+                raise InputError(
+                    f"the {name} image is {image.shape[1]}x{image.shape[0]}, but the colour camera's "
+                    f"intrinsics are for {self.camera.width}x{self.camera.height}"
+                )
+
+
+@dataclass(frozen=True)
+class Detection:
+    obj: KnownObject
+    T_camera_object: np.ndarray
+    score: float  # 0 to 1: how well the pose explains the picture
+
+
+@dataclass(frozen=True)
+class Scene:
+    detections: list[Detection]  # best score first
+    instances: np.ndarray  # (h, w) uint16: the visible detection's index plus one, or 0
+    depth: np.ndarray | None
+    camera: Camera
+
+
+def depth_in_metres(raw: np.ndarray, scale: float) -> np.ndarray:
+    """A sensor's depth image as a Frame holds it; `scale` is metres per unit."""
+    if raw.ndim != 2:
+        raise InputError(f"the depth image has {raw.shape[2]} channels instead of one")
+    depth = np.multiply(raw, np.float32(scale), dtype=np.float32)
+    if raw.dtype.kind != "u":
+        depth[~(np.isfinite(depth) & (depth > 0))] = 0
+    return depth

@@ -1,0 +1,61 @@
+"""Rigid transforms as 4x4 arrays, named destination first: `p_a = T_a_b @ p_b`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+
+def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0)) -> np.ndarray:
+    T = np.eye(4)
+    if rotation is not None:
+        T[:3, :3] = rotation
+    T[:3, 3] = translation
+    return T
+
+
+def invert(T: np.ndarray) -> np.ndarray:
+    return rigid(T[:3, :3].T, -T[:3, :3].T @ T[:3, 3])
+
+
+def move(T: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Transform points (..., 3) by one T, or one point by transforms (n, 4, 4)."""
+    return points @ np.swapaxes(T[..., :3, :3], -1, -2) + T[..., :3, 3]
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    vectors = np.asarray(vectors, float)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def turn(rotation_vector: ArrayLike) -> np.ndarray:
+    """The rotation matrix (or matrices) of axis times angle."""
+    return Rotation.from_rotvec(rotation_vector).as_matrix()
+
+
+def frame_along(z: ArrayLike, x_hint: ArrayLike = (1, 0, 0)) -> np.ndarray:
+    """A rotation whose third column is along `z` and whose first is as near `x_hint` as can be."""
+    z = unit(z)
+    y = np.cross(z, np.asarray(x_hint, float))
+    if np.linalg.norm(y) < 1e-6:
+        y = np.cross(z, np.eye(3)[np.abs(z).argmin()])
+    y = unit(y)
+    return np.column_stack([np.cross(y, z), y, z])
+
+
+def look_at(eye: np.ndarray, target: np.ndarray, roll: float = 0.0) -> np.ndarray:
+    """T_camera_world of an optical frame at `eye` that faces `target`, in a world with z up."""
+    forward = target - eye
+    R_world_camera = frame_along(forward, np.cross(forward, (0, 0, 1))) @ turn((0, 0, roll))
+    return invert(rigid(R_world_camera, eye))
+
+
+def ray_rotation(points: np.ndarray) -> np.ndarray:
+    """The shortest rotations (n, 3, 3) that take the optical axis to the rays through `points`.
+
+    An object looks the same anywhere in the image when `ray_rotation(t).T @ R` is the same, so
+    that product is what the network learns.
+    """
+    x, y, z = unit(points).T
+    k = 1 / (1 + z)
+    rows = [1 - k * x * x, -k * x * y, x, -k * x * y, 1 - k * y * y, y, -x, -y, z]
+    return np.stack(rows, -1).reshape(-1, 3, 3)

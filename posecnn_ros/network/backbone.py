@@ -1,0 +1,87 @@
+"""The default backbone: MobileNetV4-Conv-S up to stride 32 (Qin et al. 2024).
+
+Modules are named as in timm's checkpoint, so that its ImageNet weights load without timm.
+"""
+
+from collections import OrderedDict
+
+import torch
+from torch import nn
+
+IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def conv_norm(
+    inputs: int,
+    outputs: int,
+    kernel: int = 1,
+    stride: int = 1,
+    *,
+    depthwise: bool = False,
+    relu: bool = True,
+    norm_name: str = "bn",
+) -> nn.Sequential:
+    groups = inputs if depthwise else 1
+    layers: OrderedDict[str, nn.Module] = OrderedDict()
+    layers["conv"] = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    layers[norm_name] = nn.BatchNorm2d(outputs)
+    if relu:
+        layers["relu"] = nn.ReLU(inplace=True)
+    return nn.Sequential(layers)
+
+
+class Bottleneck(nn.Sequential):
+    """An inverted bottleneck with optional depthwise kernels before and inside the expansion."""
+
+    def __init__(self, inputs: int, wide: int, outputs: int, before: int, inside: int, stride: int = 1) -> None:
+        super().__init__()
+        if before:
+            self.dw_start = conv_norm(inputs, inputs, before, depthwise=True, relu=False)
+        self.pw_exp = conv_norm(inputs, wide)
+        if inside:
+            self.dw_mid = conv_norm(wide, wide, inside, stride, depthwise=True)
+        self.pw_proj = conv_norm(wide, outputs, relu=False)
+        self.residual = stride == 1
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y = super().forward(x)
+        return x + y if self.residual else y
+
+
+class Backbone(nn.Module):
+    channels = (64, 96, 128)  # at strides 8, 16 and 32
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_stem = nn.Conv2d(3, 32, 3, 2, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(32)
+        plain = [[(32, 32, 3, 2), (32, 32, 1, 1)], [(32, 96, 3, 2), (96, 64, 1, 1)]]
+        inverted = [
+            [(64, 192, 96, 5, 5, 2), *[(96, 192, 96, 0, 3)] * 4, (96, 384, 96, 3, 0)],
+            [
+                (96, 576, 128, 3, 3, 2),
+                (128, 512, 128, 5, 5),
+                (128, 512, 128, 0, 5),
+                (128, 384, 128, 0, 5),
+                *[(128, 512, 128, 0, 3)] * 2,
+            ],
+        ]
+        self.blocks = nn.ModuleList(
+            [nn.Sequential(*(conv_norm(*row, norm_name="bn1") for row in rows)) for rows in plain]
+            + [nn.Sequential(*(Bottleneck(*row) for row in rows)) for rows in inverted]
+        )
+
+    def load_imagenet(self) -> None:
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+
+        weights = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+    def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
+        x = self.bn1(self.conv_stem(image)).relu_()
+        features = []
+        for stage in self.blocks:
+            x = stage(x)
+            features.append(x)
+        return features[1:]

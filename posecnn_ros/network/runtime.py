@@ -1,0 +1,79 @@
+"""Run a trained network with ONNX Runtime: from a picture to coarse poses."""
+
+import os
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from posecnn_ros.files import reading
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.geometry.transforms import ray_rotation
+from posecnn_ros.network import layout
+from posecnn_ros.network.voting import vote
+from posecnn_ros.objects.model import DENSE, ROTATION, Model
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
+import onnxruntime
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """What PoseCNN alone says about n instances."""
+
+    owners: np.ndarray  # (h, w) int16: index of the instance that each pixel voted for, or -1
+    classes: np.ndarray  # (n,)
+    boxes: np.ndarray  # (n, 4) left, top, right, bottom, in pixels
+    areas: np.ndarray  # (n,) pixels that voted
+    centres: np.ndarray  # (n, 3) in the camera's frame
+    rotations: np.ndarray  # (n, k, 3, 3) R_camera_object, the likeliest first
+    odds: np.ndarray  # (n, k) the probability of each
+
+
+class Network:
+    def __init__(self, model: Model, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Threads that spin on after a run would take the cores from the refinement.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        with reading(model.folder, "the network"):
+            self._dense, self._rotation = (
+                onnxruntime.InferenceSession(model.folder / name, options, ["CPUExecutionProvider"])
+                for name in (DENSE, ROTATION)
+            )
+        self._diameters = np.array([obj.diameter for obj in model.objects])
+
+    def propose(self, colour: np.ndarray, camera: Camera, hypotheses: int) -> Proposals:
+        # Whole cells, so that the cells' masks scale back to the picture exactly.
+        columns, rows = (
+            max(1, round(side * layout.FOCAL / focal / layout.STRIDE))
+            for side, focal in ((camera.width, camera.fx), (camera.height, camera.fy))
+        )
+        small = camera.resized(columns * layout.STRIDE, rows * layout.STRIDE)
+        while colour.shape[1] > 2 * small.width:
+            colour = cv2.resize(colour, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(colour, (small.width, small.height))
+        below, right = -small.height % layout.MULTIPLE, -small.width % layout.MULTIPLE
+        picture = cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_CONSTANT)
+
+        outputs = self._dense.run(None, {"input": picture[None]})
+        votes = vote(*(np.ascontiguousarray(output[0, :rows, :columns]) for output in outputs))
+        distances = (small.fx + small.fy) / 2 * self._diameters[votes.classes] / votes.sizes
+        centres = small.unproject(votes.centres, distances)
+
+        rotations, odds = np.empty((0, hypotheses, 3, 3)), np.empty((0, hypotheses))
+        if len(centres):
+            each = np.arange(len(centres)), votes.classes
+            quaternions, logits = (out[each] for out in self._rotation.run(None, {"input": votes.pooled}))
+            likely = each[0][:, None], np.argsort(-logits, axis=1)[:, :hypotheses]
+            odds = np.exp(logits[likely] - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(float)
+            relative = Rotation.from_quat(quaternions[likely].reshape(-1, 4)).as_matrix()
+            rotations = ray_rotation(centres)[:, None] @ relative.reshape(-1, hypotheses, 3, 3)
+
+        owners = cv2.resize(
+            votes.cells.astype(np.int16), (camera.width, camera.height), interpolation=cv2.INTER_NEAREST
+        )
+        boxes = votes.boxes * np.tile([camera.width / small.width, camera.height / small.height], 2)
+        areas = np.bincount(votes.cells[votes.cells >= 0], minlength=len(centres)) * (owners.size / votes.cells.size)
+        return Proposals(owners, votes.classes, boxes, areas, centres, rotations, odds)

@@ -1,0 +1,67 @@
+"""An object that a model can find: its mesh and what follows from the shape."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import pdist
+
+from posecnn_ros.geometry.symmetry import Symmetry, find_symmetry
+from posecnn_ros.geometry.transforms import invert, rigid
+from posecnn_ros.objects.mesh import Mesh
+
+KEPT_FACES = 5000  # enough for a scan's colours at the network's resolution
+COARSE_FACES = 700  # enough for its depth and outline
+
+
+@dataclass(frozen=True)
+class KnownObject:
+    """Everything is in the user's own mesh frame, in metres."""
+
+    obj_id: int
+    name: str
+    mesh: Mesh
+    centre: np.ndarray  # what pixels vote for, and what the symmetries turn about
+    diameter: float
+    T_object_box: np.ndarray  # the smallest oriented box, its longest side along x
+    size: np.ndarray  # that box's sides, longest first
+    symmetry: Symmetry
+
+    @classmethod
+    def from_mesh(cls, obj_id: int, name: str, mesh: Mesh) -> "KnownObject":
+        import trimesh
+
+        kept = mesh.simplified(KEPT_FACES)
+        hull = kept.vertices[ConvexHull(kept.vertices, qhull_options="QJ").vertices]
+        diameter = float(pdist(hull).max())
+        T_box_object, size = trimesh.bounds.oriented_bounds(hull, ordered=True)
+        T_object_box = invert(T_box_object) @ rigid([[0, 0, 1], [0, -1, 0], [1, 0, 0]])
+
+        surface = kept.sample(20_000)[0] - kept.centroid
+        principal = np.linalg.eigh(surface.T @ surface)[1].T
+        largest_faces = kept.normals[np.argsort(-kept.areas)[:6]]
+        axes = np.concatenate([T_object_box[:3, :3].T, principal, largest_faces])
+        symmetry = find_symmetry(surface, axes, diameter)
+        return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size[::-1], symmetry)
+
+    def __str__(self) -> str:
+        count = len(self.symmetry.rotations)
+        symmetry = "no symmetry" if count == 1 else f"{count} symmetries"
+        sides = " x ".join(f"{1000 * side:.1f}" for side in self.size)
+        return f"{sides} mm, {symmetry if self.symmetry.axis is None else 'continuous symmetry'}"
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        """The directions (k, 3) that may be upright when it rests: its box's, or a turned part's axis."""
+        return self.T_object_box[:3, :3].T if self.symmetry.axis is None else self.symmetry.axis[None]
+
+    @cached_property
+    def surface(self) -> np.ndarray:
+        """Points (n, 3) spread over the surface."""
+        return self.coarse.sample(600)[0]
+
+    @cached_property
+    def coarse(self) -> Mesh:
+        """The mesh that is rendered at run time."""
+        return self.mesh.simplified(COARSE_FACES)

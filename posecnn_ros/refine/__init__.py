@@ -1,0 +1,1 @@
+"""From coarse poses to exact ones, and how far to trust them."""

@@ -1,0 +1,54 @@
+"""Refine several guesses at an object's pose, and keep the one that explains the picture best."""
+
+import numpy as np
+
+from posecnn_ros.compiled import kernel
+from posecnn_ros.refine.icp import FREE, align, nudge
+from posecnn_ros.refine.inputs import Images, Shape
+from posecnn_ros.refine.score import score
+from posecnn_ros.render.raster import moved
+
+CONVINCING = 0.8  # a score that ends the search
+HOPELESS = 0.1  # and one that no perturbation will rescue
+# Rotation vectors in radians and shifts in diameters, in the camera's axes.
+PERTURBATIONS = np.array(
+    [
+        (0, 0, 0, 0, 0, 0),
+        (0, 0, 0.17, 0, 0, 0),
+        (0, 0, -0.17, 0, 0, 0),
+        (0, 0, 0, 0, 0.05, 0),
+        (0, 0, 0, 0, -0.05, 0),
+        (0, 0, 0, 0.05, 0, 0),
+        (0, 0, 0, -0.05, 0, 0),
+        (0.25, 0, 0, 0, 0, 0),
+        (-0.25, 0, 0, 0, 0, 0),
+        (0, 0.25, 0, 0, 0, 0),
+        (0, -0.25, 0, 0, 0, 0),
+    ]
+)
+
+
+@kernel
+def best_pose(
+    images: Images, shape: Shape, guesses: np.ndarray, perturbations: int, owner: int, area: float
+) -> tuple[np.ndarray, float]:
+    """Try `guesses` (n, 4, 4) in order, then perturbations of the best so far, until one convinces."""
+    best, best_score = guesses[0].copy(), -1.0
+    middle = (shape.centre[0], shape.centre[1], shape.centre[2])
+    for attempt in range(len(guesses) + min(perturbations, len(PERTURBATIONS))):
+        if attempt < len(guesses):
+            T = guesses[attempt].copy()
+        elif best_score < HOPELESS:
+            break
+        else:
+            T, twist = best.copy(), PERTURBATIONS[attempt - len(guesses)].copy()
+            for axis in range(3, 6):
+                twist[axis] *= shape.diameter
+            nudge(T, twist, moved(T, middle))
+        T = align(images, shape, T, owner, FREE.copy())
+        found = score(images, shape, T, owner, area)
+        if found > best_score:
+            best, best_score = T, found
+        if best_score >= CONVINCING:
+            break
+    return best, best_score

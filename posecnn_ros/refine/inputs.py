@@ -1,0 +1,60 @@
+"""A frame and an object as the refinement kernels take them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from posecnn_ros.compiled import helper
+from posecnn_ros.frame import Frame
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.objects.known import KnownObject
+
+CREASE = np.radians(35)  # faces that meet at more than this show an edge in the picture
+
+
+class Shape(NamedTuple):
+    vertices: np.ndarray
+    faces: np.ndarray
+    normals: np.ndarray
+    edges: np.ndarray  # as Mesh.edges
+    sharpness: np.ndarray  # (e,) 0 for a smooth edge, up to 1 at a right angle; a chamfer's two share that
+    centre: np.ndarray
+    diameter: float
+    T_box_object: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def of(cls, obj: KnownObject) -> "Shape":
+        mesh = obj.coarse
+        cosines = np.einsum("ei,ei->e", mesh.normals[mesh.edges[:, 2]], mesh.normals[mesh.edges[:, 3]])
+        angles = np.arccos(cosines.clip(0, 1))
+        sharpness = np.where(angles > CREASE, angles / (np.pi / 2), 0.0)
+        arrays = mesh.vertices, mesh.faces, mesh.normals, mesh.edges, sharpness, obj.centre
+        return cls(*map(np.ascontiguousarray, arrays), obj.diameter, np.linalg.inv(obj.T_object_box), obj.size.copy())
+
+
+class Images(NamedTuple):
+    camera: Camera
+    grey: np.ndarray  # uint8, smoothed
+    dx: np.ndarray  # int16 Sobel derivatives of grey
+    dy: np.ndarray
+    depth: np.ndarray  # all 0 when the frame has none
+    owners: np.ndarray  # int16: the instance that each pixel voted for, or -1
+
+    @classmethod
+    def of(cls, frame: Frame, owners: np.ndarray) -> "Images":
+        grey = cv2.GaussianBlur(cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY), (3, 3), 0.6)
+        depth = np.zeros(grey.shape, np.float32) if frame.depth is None else frame.depth
+        return cls(frame.camera, grey, *cv2.spatialGradient(grey), np.require(depth, np.float32, "CW"), owners)
+
+
+@helper
+def inside(camera: Camera, u: float, v: float, margin: float = 0.0) -> bool:
+    return margin <= u < camera.width - 1 - margin and margin <= v < camera.height - 1 - margin
+
+
+@helper
+def depth_tolerance(z: float) -> float:
+    """How far a reading may lie from a surface at distance z: a D435's noise, and the mesh's error."""
+    return 0.005 + 0.005 * z * z

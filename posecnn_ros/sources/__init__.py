@@ -1,0 +1,1 @@
+"""Where frames come from: datasets, single images, recordings and the camera."""

@@ -1,0 +1,35 @@
+"""Tell from a path what kind of source it is, and read its frames."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from posecnn_ros.errors import FileError
+from posecnn_ros.files import read_image, reading
+from posecnn_ros.frame import Frame
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.sources import bop, realsense
+from posecnn_ros.sources.capture import Capture, still_capture
+
+
+def read_captures(path: Path, use_depth: bool = True, intrinsics: Sequence[float] | None = None) -> Iterator[Capture]:
+    """Every frame of a BOP folder, a RealSense recording, or one image with its fx, fy, cx and cy."""
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise FileError(path, "no such file or folder")
+    if intrinsics and suffix not in bop.IMAGE_SUFFIXES:
+        raise FileError(path, "--intrinsics is for a single image; this input has its own")
+    if path.is_dir():
+        return bop.read_scenes(bop.scenes(path), use_depth)
+    if suffix in realsense.RECORDING_SUFFIXES:
+        return realsense.read_recording(path, use_depth)
+    if suffix not in bop.IMAGE_SUFFIXES:
+        raise FileError(path, "expected a BOP folder, a RealSense recording (.bag, .db3) or an image")
+    if intrinsics:
+        colour, (fx, fy, cx, cy) = read_image(path), intrinsics
+        with reading(path, "the image"):
+            camera = Camera.from_matrix([fx, 0, cx, 0, fy, cy, 0, 0, 1], colour.shape[1], colour.shape[0])
+        return iter([still_capture(0, 0, 0, Frame(colour, None, camera), None)])
+    scene = path.absolute().parent.parent
+    if path.absolute().parent.name == "rgb" and path.stem.isdecimal() and (scene / bop.CAMERAS).exists():
+        return bop.read_scenes([scene], use_depth, only=path)
+    raise FileError(path, "an image outside a BOP scene needs --intrinsics FX FY CX CY")

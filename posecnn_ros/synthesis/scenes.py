@@ -1,0 +1,125 @@
+"""Compose random scenes of known objects, and photograph them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.geometry.transforms import look_at, move, turn
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.render.colour import Body, Material, render_colour
+from posecnn_ros.synthesis import layouts, props
+from posecnn_ros.synthesis.pictures import Pictures
+from posecnn_ros.synthesis.sensor import expose
+
+CAMERA = Camera(615.0, 615.0, 319.5, 239.5, 640, 480)
+DISTANCES = (2.0, 4.3, 9.0)  # in object diameters: nearest, likeliest, farthest
+KINDS = ("stack", "pile", "clutter")
+
+
+@dataclass(frozen=True)
+class World:
+    """The first len(classes) bodies are known objects."""
+
+    bodies: list[Body]
+    classes: list[int]
+    scale: float  # the main object's diameter
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A synthetic picture and the truth about it."""
+
+    colour: np.ndarray  # (h, w, 3) uint8
+    depth: np.ndarray  # (h, w) float32, free of noise
+    instances: np.ndarray  # (h, w) uint16: an object's index plus one, or 0
+    camera: Camera
+    classes: np.ndarray  # (n,) index into the synthesiser's objects
+    T_camera_object: np.ndarray  # (n, 4, 4)
+    up: np.ndarray  # (3,) in the camera's frame
+
+
+class Synthesiser:
+    def __init__(self, objects: Sequence[KnownObject], pictures: Pictures, rng: np.random.Generator) -> None:
+        self.objects, self.pictures, self.rng = objects, pictures, rng
+        fills = [ConvexHull(obj.coarse.vertices, qhull_options="QJ").volume / obj.size.prod() for obj in objects]
+        self._boxy = [fill > 0.85 for fill in fills]
+
+    def shot(self, kind: str | None = None, camera: Camera = CAMERA) -> Shot:
+        """A random scene of one of KINDS, from a random place above it."""
+        rng, world = self.rng, self.compose(kind)
+        centres = np.array(
+            [move(b.T_world_body, self.objects[c].centre) for b, c in zip(world.bodies, world.classes, strict=False)]
+        )
+        target = (centres.mean(0) + centres[rng.integers(len(centres))]) / 2 + rng.normal(0, 0.3 * world.scale, 3)
+        target[2] = centres[:, 2].max()
+        tilt = np.radians(rng.uniform(0, 62) if rng.random() < 0.9 else rng.uniform(62, 85))
+        away = turn((0, 0, rng.uniform(0, 2 * np.pi))) @ (np.sin(tilt), 0, np.cos(tilt))
+        distance = world.scale * np.exp(rng.triangular(*np.log(DISTANCES)))
+        return self.photograph(world, look_at(target + distance * away, target), camera)
+
+    def photograph(self, world: World, T_camera_world: np.ndarray, camera: Camera = CAMERA) -> Shot:
+        count = len(world.classes)
+        lighting = props.lighting(self.rng, np.array([0, 0, 0.3 * world.scale]), 3.6 * world.scale)
+        seen = render_colour(world.bodies, lighting, self.pictures.textures, camera, T_camera_world)
+        instances = np.where(seen.body < count, seen.body + 1, 0).astype(np.uint16)
+        poses = T_camera_world @ np.array([body.T_world_body for body in world.bodies[:count]])
+        colour = expose(self.rng, seen.radiance)
+        return Shot(colour, seen.depth, instances, camera, np.array(world.classes), poses, T_camera_world[:3, 2])
+
+    def compose(self, kind: str | None = None) -> World:
+        rng = self.rng
+        main = int(rng.integers(len(self.objects)))
+        obj, scale = self.objects[main], self.objects[main].diameter
+        kind = kind or rng.choice(KINDS, p=(0.76, 0.1, 0.14) if self._boxy[main] else (0.06, 0.36, 0.58))
+        heap, half = layouts.Heap(7 * scale), scale * rng.uniform(0.9, 1.8, 2)
+        stuffs = [self._stuff(each) for each in self.objects]
+        placed = getattr(self, f"_{kind}")(main, heap, half)
+        spread = rng.uniform(0, 0.15)
+        bodies = [Body(self.objects[c].mesh, T, props.copy_of(rng, stuffs[c], spread)) for c, T in placed]
+
+        if kind == "pile" and rng.random() < 0.6:
+            bodies += props.bin_walls(rng, half + 0.4 * scale, scale)
+        for _ in range(rng.integers(8, 36) if kind == "clutter" else rng.integers(0, 9)):
+            body = props.distractor(rng, self.pictures, obj, stuffs[main])
+            R = layouts.tumbled(rng) if rng.random() < 0.3 else turn((0, 0, rng.uniform(0, 7)))
+            tries = [(R, xy) for xy in rng.normal(0, 2.2 * scale, (rng.integers(1, 4), 2))]
+            bodies.append(replace(body, T_world_body=heap.drop(body.mesh.sample(150)[0], tries)))
+        bodies += props.ground(rng, self.pictures, scale, busy=rng.random() < (0.15 if kind == "stack" else 0.7))
+        return World(bodies, [c for c, _ in placed], scale)
+
+    def _stuff(self, obj: KnownObject) -> Material:
+        """A painted mesh keeps its colours, more or less; a bare one may have any."""
+        rng = self.rng
+        if obj.mesh.colours is None:
+            return props.grainy(rng, props.any_colour(rng), obj.diameter)
+        tint = rng.uniform(0.55, 1.1) * np.exp(rng.normal(0, 0.06, 3))
+        return replace(props.grainy(rng, tint, obj.diameter, 0.15), vividness=rng.uniform(0.8, 2))  # scans are pale
+
+    def _stack(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        rng, obj = self.rng, self.objects[main]
+        poses = layouts.stack(rng, obj)
+        heap.add(np.concatenate([move(T, obj.surface) for T in poses]))
+        for _ in range(rng.choice([0, 0, 1, 1, 2, 3, 4])):
+            tries = [(layouts.resting(rng, obj, 2.5), rng.uniform(-1.5, 1.5, 2) * half)]
+            poses.append(heap.drop(obj.surface, tries))
+        return [(main, T) for T in poses]
+
+    def _pile(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        rng, placed = self.rng, []
+        for _ in range(rng.integers(5, 24)):
+            c = main if rng.random() < 0.8 else int(rng.integers(len(self.objects)))
+            tries = [(layouts.tumbled(rng), xy) for xy in rng.uniform(-half, half, (4, 2))]
+            placed.append((c, heap.drop(self.objects[c].surface, tries)))
+        return placed
+
+    def _clutter(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        rng, placed = self.rng, []
+        steadiness = rng.choice([-5, -5, 2])  # people stand long things on end
+        for c in [main, *rng.integers(len(self.objects), size=rng.integers(2, 12)).tolist()]:
+            R = layouts.tumbled(rng) if rng.random() < 0.15 else layouts.resting(rng, self.objects[c], steadiness)
+            tries = [(R, xy) for xy in rng.normal(0, 1.3 * half, (3, 2))]
+            placed.append((c, heap.drop(self.objects[c].surface, tries)))
+        return placed
