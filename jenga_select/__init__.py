@@ -1,0 +1,1 @@
+"""JENGA: which object of a stack to take, and how."""

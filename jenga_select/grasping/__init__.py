@@ -1,0 +1,1 @@
+"""Grippers, the grasps they can make, and the room they need."""

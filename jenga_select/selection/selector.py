@@ -1,0 +1,142 @@
+"""From a scene and gravity to ranked targets, and a reason for every object left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jenga_select.grasping.clearance import Obstacles
+from jenga_select.grasping.grasps import plan_grasps
+from jenga_select.grasping.grippers import read_grippers
+from jenga_select.selection.gravity import corrected
+from jenga_select.selection.visibility import visibilities
+from posecnn_ros.frame import Detection, Scene
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.geometry.transforms import move, rigid
+from posecnn_ros.objects.model import Model
+from posecnn_ros.settings import Settings, setting
+
+RULES = ("stack", "paper", "confidence", "random")
+LAYER = 0.3  # of an object's shortest side: centres closer in height lie in one layer
+
+
+class Reason(str, Enum):
+    UNJUDGED = "unjudged"  # there is no gravity, or no transform, for the frame
+    OUTSIDE = "outside"  # the region of interest
+    DOUBTFUL = "doubtful"
+    HIDDEN = "hidden"
+    COVERED = "covered"
+    TILTED = "tilted"
+    BLOCKED = "blocked"
+    LOW = "low"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectorSettings(Settings):
+    rule: str = setting("stack", "How objects are filtered and ranked.", choices=RULES)
+    top_k: int = setting(3, "The height filter keeps this many objects.", (1, 1000))
+    min_visibility: float = setting(0.8, "The least visible share of a target's outline.", (0, 1))
+    min_target_score: float = setting(0.6, "The least score of a target's pose.", (0, 1))
+    max_tilt: float = setting(0.9, "Radians that the approach may lean from straight down.", (0, 3.15))
+    gripper: str = setting("", "A gripper's name; empty takes the taught one or the first that fits.")
+    grippers_file: str = setting("", "A YAML file of grippers; empty takes the built-in three.")
+
+
+class Target(NamedTuple):
+    detection: int  # index in the scene
+    T_camera_tool: np.ndarray
+    width: float
+
+
+@dataclass(frozen=True)
+class Selection:
+    targets: list[Target]  # best first
+    refused: dict[int, Reason]  # every other detection
+    visibilities: np.ndarray  # of every detection
+    heights: np.ndarray  # of every detection's centre, from the camera along `up`
+    up: np.ndarray  # in the camera's frame; zero if not known
+    problem: str = ""  # why the frame could not be judged
+
+
+def unjudged(scene: Scene, problem: str) -> Selection:
+    count = len(scene.detections)
+    refused = dict.fromkeys(range(count), Reason.UNJUDGED)
+    return Selection([], refused, visibilities(scene), np.zeros(count), np.zeros(3), problem)
+
+
+class Selector:
+    def __init__(self, model: Model, settings: SelectorSettings | None = None) -> None:
+        self.settings = settings = settings or SelectorSettings()
+        grippers = read_grippers(Path(settings.grippers_file) if settings.grippers_file else None)
+        self._objects = model.objects
+        self.gripper, self._grasps = plan_grasps(model.objects, model.folder, grippers, settings.gripper)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that no frame has to wait for that."""
+        found = Detection(self._objects[0], rigid(translation=(0, 0, 1) - self._objects[0].centre), 1.0)
+        camera, up = Camera(400.0, 400.0, 4.0, 4.0, 8, 8), np.array([0.0, 0.0, -1.0])
+        scene = Scene([found], np.zeros((8, 8), np.uint16), np.zeros((8, 8), np.float32), camera)
+        visibilities(scene)
+        Obstacles(scene).on_top_of(0, found, up)
+        Obstacles(scene).in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
+
+    def select(self, scene: Scene, up: np.ndarray, in_region: Callable[[np.ndarray], bool] | None = None) -> Selection:
+        """`up` is the IMU's, in the camera's frame; `in_region` is asked about centres in that frame."""
+        rule, found = self.settings.rule, scene.detections
+        up = corrected(up, found) if rule == "stack" else up
+        centres = np.array([move(each.T_camera_object, each.obj.centre) for each in found]).reshape(-1, 3)
+        heights, visible = centres @ up, visibilities(scene)
+        refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if in_region and not in_region(centre)}
+        order = [i for i in self._order(scene, heights, visible) if i not in refused]
+        obstacles = Obstacles(scene) if rule == "stack" and order else None
+
+        targets: list[Target] = []
+        for place, i in enumerate(order):
+            # The paper cuts by height first, and so may return nothing while a lower object lies free.
+            cut = (place if rule == "paper" else len(targets)) >= self.settings.top_k
+            if rule == "stack" and found[i].score < self.settings.min_target_score:
+                refused[i] = Reason.DOUBTFUL
+            elif rule in ("stack", "paper") and visible[i] < self.settings.min_visibility:
+                refused[i] = Reason.HIDDEN
+            elif cut:
+                refused[i] = Reason.LOW
+            elif isinstance(outcome := self._grasp(i, found[i], up, obstacles), Reason):
+                refused[i] = outcome
+            else:
+                targets.append(outcome)
+        return Selection(targets, refused, visible, heights, up)
+
+    def _order(self, scene: Scene, heights: np.ndarray, visible: np.ndarray) -> list[int]:
+        """The order in which the rule considers the detections."""
+        scores = np.array([each.score for each in scene.detections])
+        if self.settings.rule == "random":  # seeded by the scene, so that it is repeatable
+            return np.random.default_rng(int(1e6 * scores.sum())).permutation(len(scores)).tolist()
+        order = np.argsort(-(scores if self.settings.rule == "confidence" else heights), kind="stable").tolist()
+        if self.settings.rule != "stack":
+            return order
+        # Within a layer, height is noise. There the object that shows most of itself is the freest.
+        layers, top = {}, np.inf
+        for i in order:
+            if heights[i] < top - LAYER * scene.detections[i].obj.size[2]:
+                top = heights[i]
+            layers[i] = top
+        return sorted(order, key=lambda i: (-layers[i], -visible[i] * scores[i]))
+
+    def _grasp(self, index: int, found: Detection, up: np.ndarray, obstacles: Obstacles | None) -> Target | Reason:
+        """The most upright grasp, among those that `obstacles` leave free."""
+        grasps = self._grasps[found.obj.obj_id]
+        T_camera_tool = found.T_camera_object @ grasps.T_object_tool
+        downward = -T_camera_tool[:, :3, 2] @ up
+        order = np.argsort(-downward.round(3), kind="stable")
+        if obstacles is not None:
+            if obstacles.on_top_of(index, found, up):
+                return Reason.COVERED
+            order = order[downward[order] >= np.cos(self.settings.max_tilt)]
+        for k in order:
+            width = float(grasps.widths[k])
+            if obstacles is None or not obstacles.in_the_way(index, T_camera_tool[k], self.gripper.boxes(width)):
+                return Target(index, T_camera_tool[k], width)
+        return Reason.BLOCKED if len(order) else Reason.TILTED
