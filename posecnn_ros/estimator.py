@@ -12,7 +12,6 @@ from posecnn_ros.frame import Detection, Frame, Scene
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import invert, move, rigid
 from posecnn_ros.network.runtime import Network, Proposals
-from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.model import Model
 from posecnn_ros.refine.hypotheses import PERTURBATIONS, best_pose
 from posecnn_ros.refine.icp import align
@@ -71,22 +70,22 @@ class Estimator:
             )
         return Scene([c.found for c in candidates], instances, frame.depth, frame.camera)
 
-    def refine(self, frame: Frame, guesses: Sequence[tuple[KnownObject, np.ndarray]]) -> list[Detection]:
-        """ICP on a caller's own T_camera_object, with no masks. Every guess comes back, scored."""
+    def refine(self, frame: Frame, guesses: Sequence[Detection]) -> list[Detection]:
+        """ICP on a caller's own poses, with no masks. Every guess comes back, scored."""
         images = Images.of(frame, np.full(frame.colour.shape[:2], -1, np.int16))
 
-        def refined(obj: KnownObject, T: np.ndarray) -> Detection:
-            shape = self._shapes[obj.obj_id]
-            return Detection(obj, *best_pose(images, shape, np.array([T]), self.settings.perturbations, -1, 0.0))
+        def refined(guess: Detection) -> Detection:
+            shape, start = self._shapes[guess.obj.obj_id], np.array([guess.T_camera_object])
+            return Detection(guess.obj, *best_pose(images, shape, start, self.settings.perturbations, -1, 0.0))
 
-        return list(self._pool.map(lambda guess: refined(*guess), guesses))
+        return list(self._pool.map(refined, guesses))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for that."""
         frame = Frame(np.zeros((64, 64, 3), np.uint8), None, Camera(400.0, 400.0, 32.0, 32.0, 64, 64))
         obj = self.model.objects[0]
         scene, T = self.estimate(frame), rigid(translation=(0, 0, 20 * obj.diameter) - obj.centre)
-        self.refine(frame, [(obj, T)])
+        self.refine(frame, [Detection(obj, T, 0.0)])
         images, shape = Images.of(frame, np.zeros((64, 64), np.int16)), self._shapes[obj.obj_id]
         self._levelled(images, _Candidate(Detection(obj, T, 0.0), 0, 0.0), obj.axes[0])
         draw_visible(scene.instances, images.depth, 1, images, shape, T, 0)

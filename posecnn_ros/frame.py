@@ -16,12 +16,7 @@ class Frame:
     camera: Camera
 
     def __post_init__(self) -> None:
-        for name, image in (("colour", self.colour), ("depth", self.depth)):
-            if image is not None and image.shape[:2] != (self.camera.height, self.camera.width):
-                raise InputError(
-                    f"the {name} image is {image.shape[1]}x{image.shape[0]}, but the colour camera's "
-                    f"intrinsics are for {self.camera.width}x{self.camera.height}"
-                )
+        _check_sizes(self.camera, colour=self.colour, depth=self.depth)
 
 
 @dataclass(frozen=True)
@@ -37,6 +32,18 @@ class Scene:
     instances: np.ndarray  # (h, w) uint16: the visible detection's index plus one, or 0
     depth: np.ndarray | None
     camera: Camera
+
+    def __post_init__(self) -> None:
+        _check_sizes(self.camera, instance=self.instances, depth=self.depth)
+
+
+def _check_sizes(camera: Camera, **images: np.ndarray | None) -> None:
+    for name, image in images.items():
+        if image is not None and image.shape[:2] != (camera.height, camera.width):
+            raise InputError(
+                f"the {name} image is {image.shape[1]}x{image.shape[0]}, but the colour camera's "
+                f"intrinsics are for {camera.width}x{camera.height}"
+            )
 
 
 def depth_in_metres(raw: np.ndarray, scale: float) -> np.ndarray:

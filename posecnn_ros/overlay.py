@@ -12,10 +12,13 @@ Colour = tuple[int, int, int]
 _PALETTE = [(255, 99, 71), (65, 182, 255), (255, 205, 40), (90, 220, 120), (200, 120, 255), (40, 225, 215)]
 
 
+def score_styles(scene: Scene) -> list[tuple[Colour, str]]:
+    return [(_PALETTE[i % len(_PALETTE)], f"{found.score:.2f}") for i, found in enumerate(scene.detections)]
+
+
 def draw_scene(colour: np.ndarray, scene: Scene, styles: Sequence[tuple[Colour, str]] | None = None) -> np.ndarray:
     """Tint and outline each detection's visible part, and caption it: by default with its score."""
-    if styles is None:
-        styles = [(_PALETTE[i % len(_PALETTE)], f"{found.score:.2f}") for i, found in enumerate(scene.detections)]
+    styles = styles or score_styles(scene)
     inks = np.array([(0, 0, 0), *(ink for ink, _ in styles)], np.uint8)[scene.instances]
     border = cv2.morphologyEx(scene.instances, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     opacity = ((scene.instances > 0) * np.where(border, 0.9, 0.22)).astype(np.float32)

@@ -1,6 +1,5 @@
 """From a scene and gravity to ranked targets, and a reason for every object left out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -12,6 +11,7 @@ from jenga_select.grasping.clearance import Obstacles
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
 from jenga_select.selection.gravity import corrected
+from jenga_select.selection.region import Region
 from jenga_select.selection.visibility import visibilities
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.geometry.camera import Camera
@@ -83,13 +83,13 @@ class Selector:
         Obstacles(scene).on_top_of(0, found, up)
         Obstacles(scene).in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
 
-    def select(self, scene: Scene, up: np.ndarray, in_region: Callable[[np.ndarray], bool] | None = None) -> Selection:
-        """`up` is the IMU's, in the camera's frame; `in_region` is asked about centres in that frame."""
+    def select(self, scene: Scene, up: np.ndarray, region: Region | None = None) -> Selection:
+        """`up` is the IMU's, in the camera's frame. Only objects whose centre is in `region` are offered."""
         rule, found = self.settings.rule, scene.detections
         up = corrected(up, found) if rule == "stack" else up
         centres = np.array([move(each.T_camera_object, each.obj.centre) for each in found]).reshape(-1, 3)
         heights, visible = centres @ up, visibilities(scene)
-        refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if in_region and not in_region(centre)}
+        refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if region and not region.contains(centre)}
         order = [i for i in self._order(scene, heights, visible) if i not in refused]
         obstacles = Obstacles(scene) if rule == "stack" and order else None
 

@@ -1,0 +1,37 @@
+# For a machine with no ROS installation: everything, ROS included, goes into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+# Nothing started from here may find a real cell.
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: setup demo test lint bench
+
+setup: $(READY)
+
+.venv/installed: setup.cfg requirements.lock
+	@test -z "$$ROS_DISTRO" || { echo "ROS $$ROS_DISTRO is sourced: build with colcon (docs/install.md), or use a clean shell."; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[camera,train,ros,dev]"
+	touch $@
+
+$(READY): .venv/installed tools/build_interfaces.py $(wildcard msg/* srv/* standins/*/*/*)
+	$(BIN)/python tools/build_interfaces.py
+	touch $@
+
+demo: $(READY)
+	$(BIN)/jenga demo --out out
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+DATA ?= ../shared
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(DATA)

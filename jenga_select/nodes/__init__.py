@@ -1,0 +1,1 @@
+"""The selector node, and the demo that runs the nodes together."""

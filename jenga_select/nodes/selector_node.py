@@ -1,0 +1,116 @@
+"""selector_node: ranked grasp targets for every scene."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from geometry_msgs.msg import PoseArray
+from posecnn_jenga.msg import GraspTargetArray
+from posecnn_jenga.msg import Scene as SceneMessage
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from jenga_select.nodes.target_messages import TARGETS, to_target_markers, to_targets
+from jenga_select.selection.gravity import GravityFilter, NoGravityError
+from jenga_select.selection.region import Region
+from jenga_select.selection.selector import Selection, Selector, SelectorSettings, unjudged
+from posecnn_ros.errors import InputError
+from posecnn_ros.frame import Scene
+from posecnn_ros.geometry.tree import NoTransformError
+from posecnn_ros.nodes import names, tf
+from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.conversions import seconds, xyz
+from posecnn_ros.nodes.scene_messages import ModelSettings, from_scene
+from posecnn_ros.settings import setting
+from posecnn_ros.sources.capture import ImuSample
+
+PATIENCE = 0.1  # seconds that a scene waits for IMU samples and transforms still on their way
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectorNodeSettings(SelectorSettings, ModelSettings):
+    target_frame: str = setting("", "The frame of the published poses; empty keeps the camera's.")
+    region_frame: str = setting("", "The frame of the region of interest; empty means that there is no region.")
+    region_min: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The region's least x, y and z.", (-50, 50), length=3)
+    region_max: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The region's greatest x, y and z.", (-50, 50), length=3)
+
+
+class SelectorNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("selector_node")
+        self._settings = settings = self.read_settings(SelectorNodeSettings)
+        limited = settings.region_frame or any(settings.region_min + settings.region_max)
+        if limited and not settings.region_frame:
+            raise InputError("region_min and region_max need a region_frame")
+        self._region = Region.between(settings.region_min, settings.region_max) if limited else None
+        self._model = settings.load()
+        self._selector = Selector(self._model, settings)
+        self._selector.warm_up()
+        self._gravity, self._imu_frame, self._tree = GravityFilter(), "", tf.listen(self)
+        self._waiting: tuple[Header, Scene, float] | None = None
+
+        self._targets = self.create_publisher(GraspTargetArray, TARGETS, 5)
+        self._poses = self.create_publisher(PoseArray, "jenga/target_poses", 5)
+        self._markers = self.create_publisher(MarkerArray, "jenga/markers", 1)
+        qos = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self.create_subscription(Imu, names.IMU, self._on_imu, qos)
+        self.create_subscription(SceneMessage, names.SCENE, self._on_scene, 1)
+        self.create_timer(PATIENCE / 4, self._judge)
+
+    def waiting_for(self) -> str:
+        return f"no message on {names.SCENE}"
+
+    def _on_imu(self, message: Imu) -> None:
+        self._imu_frame = message.header.frame_id
+        stamp = seconds(message.header.stamp)
+        self._gravity.add(ImuSample(stamp, xyz(message.linear_acceleration), xyz(message.angular_velocity)))
+
+    def _on_scene(self, message: SceneMessage) -> None:
+        self._judge(last_chance=True)
+        try:
+            self._waiting = message.header, from_scene(message, self._model), time.monotonic() + PATIENCE
+        except InputError as error:
+            self.report(ERROR, str(error))
+            self._publish(GraspTargetArray(header=message.header, problem=str(error)))
+        self._judge()
+
+    def _judge(self, last_chance: bool = False) -> None:
+        if self._waiting is None:
+            return
+        header, scene, deadline = self._waiting
+        frame = Header(stamp=header.stamp, frame_id=self._settings.target_frame or header.frame_id)
+        try:
+            T_frame_camera = self._tree.lookup(frame.frame_id, header.frame_id, seconds(header.stamp))
+            selection = self._select(header, scene)
+            self.report(OK, f"{len(selection.targets)} targets among {len(scene.detections)} objects")
+        except (NoGravityError, NoTransformError) as error:
+            if not last_chance and time.monotonic() < deadline:
+                return
+            frame, T_frame_camera, selection = header, np.eye(4), unjudged(scene, str(error))
+            self.report(WARN, f"no targets: {error}")
+        self._waiting = None
+        self._publish(to_targets(frame, scene, selection, T_frame_camera))
+        if self._markers.get_subscription_count():
+            self._markers.publish(to_target_markers(header, scene, selection))
+
+    def _select(self, header: Header, scene: Scene) -> Selection:
+        stamp, region = seconds(header.stamp), self._region
+        up = self._gravity.up(stamp)
+        up = self._tree.lookup(header.frame_id, self._imu_frame, stamp)[:3, :3] @ up
+        if region:
+            region = region.seen_from(self._tree.lookup(self._settings.region_frame, header.frame_id, stamp))
+        return self._selector.select(scene, up, region)
+
+    def _publish(self, targets: GraspTargetArray) -> None:
+        self._targets.publish(targets)
+        self._poses.publish(PoseArray(header=targets.header, poses=[each.grasp_pose for each in targets.targets]))
+
+
+def main() -> int:
+    return run_node(SelectorNode)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""posecnn_node: detections and masks for the newest frame, and ICP as a service."""
+
+import time
+from dataclasses import dataclass
+
+from posecnn_jenga.msg import Scene as SceneMessage
+from posecnn_jenga.srv import RefinePose
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from posecnn_ros.errors import InputError
+from posecnn_ros.estimator import Estimator, EstimatorSettings
+from posecnn_ros.network.voting import MAX_INSTANCES
+from posecnn_ros.nodes import conversions, names, scene_messages
+from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
+from posecnn_ros.nodes.frame_inbox import FrameInbox, FrameMessages
+from posecnn_ros.overlay import draw_scene, score_styles
+from posecnn_ros.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoseCNNSettings(EstimatorSettings, scene_messages.ModelSettings):
+    use_depth: bool = setting(True, "Wait for aligned depth and refine with it; false works from colour alone.")
+
+
+class PoseCNNNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("posecnn_node")
+        settings = self.read_settings(PoseCNNSettings)
+        self._model = settings.load()
+        self._estimator = Estimator(self._model, settings)
+        self._estimator.warm_up()
+        self._detections = self.create_publisher(Detection3DArray, names.DETECTIONS, 5)
+        self._scene = self.create_publisher(SceneMessage, names.SCENE, 1)
+        self._boxes = self.create_publisher(Detection2DArray, "posecnn/detections_2d", 5)
+        self._instances = self.create_publisher(Image, "posecnn/instances", 1)
+        self._overlay = self.create_publisher(Image, "posecnn/overlay", 1)
+        self._markers = self.create_publisher(MarkerArray, "posecnn/markers", 1)
+        self.create_service(RefinePose, "posecnn/refine_pose", self._refine)
+        self._inbox = FrameInbox(self, settings.use_depth)
+        self.start_worker(self._work)
+
+    def waiting_for(self) -> str:
+        return self._inbox.waiting_for()
+
+    def _work(self) -> None:
+        while not self.stopping.is_set():
+            if messages := self._inbox.take(timeout=0.1):
+                try:
+                    self._process(messages)
+                except InputError as error:
+                    self.report(ERROR, f"frame dropped: {error}")
+
+    def _process(self, messages: FrameMessages) -> None:
+        began, header = time.perf_counter(), messages.colour.header
+        frame = conversions.to_frame(*messages)
+        scene = self._estimator.estimate(frame)
+        detections = [scene_messages.to_detection(header, found) for found in scene.detections]
+        self._detections.publish(Detection3DArray(header=header, detections=detections))
+        for publisher, make in (
+            (self._scene, lambda: scene_messages.to_scene(header, scene, detections, self._model)),
+            (self._boxes, lambda: scene_messages.to_detections_2d(header, scene, detections)),
+            (self._instances, lambda: conversions.to_image(header, scene.instances, "mono16")),
+            (self._overlay, lambda: conversions.to_image(header, draw_scene(frame.colour, scene), "rgb8")),
+            (self._markers, lambda: scene_messages.to_markers(header, scene, score_styles(scene))),
+        ):
+            if publisher.get_subscription_count():
+                publisher.publish(make())
+        self.report(OK, f"{len(detections)} objects", milliseconds=round(1000 * (time.perf_counter() - began), 1))
+
+    def _refine(self, request: RefinePose.Request, response: RefinePose.Response) -> RefinePose.Response:
+        own = FrameMessages(request.color, request.depth if request.depth.width else None, request.camera_info)
+        messages = own if request.color.width else self._inbox.newest
+        try:
+            if messages is None:
+                raise InputError("the request has no colour image, and the node has no frame yet")
+            if len(request.detections) > MAX_INSTANCES:
+                raise InputError(f"{len(request.detections)} poses are over the limit of {MAX_INSTANCES}")
+            header = messages.colour.header
+            for each in request.detections:
+                if each.header.frame_id not in ("", header.frame_id):
+                    raise InputError(f"a pose is in frame {each.header.frame_id!r}, not in {header.frame_id!r}")
+            guesses = [scene_messages.from_detection(each, self._model) for each in request.detections]
+            refined = self._estimator.refine(conversions.to_frame(*messages), guesses)
+        except InputError as error:
+            response.message = str(error)
+        else:
+            response.success = True
+            response.detections = [scene_messages.to_detection(header, found) for found in refined]
+        return response
+
+
+def main() -> int:
+    return run_node(PoseCNNNode)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,31 @@
+"""/tf and /tf_static, with tf2's quality of service."""
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from posecnn_ros.errors import InputError
+from posecnn_ros.geometry.tree import TransformTree
+from posecnn_ros.nodes.conversions import from_pose, seconds
+
+
+def latched(depth: int = 1) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def listen(node: Node) -> TransformTree:
+    """A tree that the node's callbacks keep up to date."""
+    tree = TransformTree()
+
+    def add(message: TFMessage, static: bool) -> None:
+        for each in message.transforms:
+            try:
+                T = from_pose(each.transform.translation, each.transform.rotation)
+            except InputError as error:
+                node.get_logger().warning(f"ignoring TF of {each.child_frame_id}: {error}", throttle_duration_sec=5)
+            else:
+                tree.add(each.header.frame_id, each.child_frame_id, T, None if static else seconds(each.header.stamp))
+
+    node.create_subscription(TFMessage, "/tf", lambda message: add(message, static=False), 100)
+    node.create_subscription(TFMessage, "/tf_static", lambda message: add(message, static=True), latched(100))
+    return tree
