@@ -31,7 +31,7 @@ class Settings:
     """Fields are bool, int, float, str, or a tuple of floats with a `length`."""
 
     def __post_init__(self) -> None:
-        for each in fields(self):
+        for each in (each for each in fields(self) if each.metadata):
             value, limits, choices, length = getattr(self, each.name), *map(each.metadata.get, _RULES)
             if length:
                 if not isinstance(value, list | tuple) or len(value) != length:
@@ -54,7 +54,7 @@ class Settings:
             if name not in known:
                 raise InputError(f"{name} is not a setting; there are {', '.join(known)}")
         for name, each in known.items():
-            if each.default is MISSING and values.get(name) is None:
+            if each.metadata and each.default is MISSING and values.get(name) is None:
                 raise InputError(f"{name} has no default and must be given: {each.metadata['about']}")
         return cls(**values)
 

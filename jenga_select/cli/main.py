@@ -1,12 +1,16 @@
-"""`jenga rank` and `jenga demo`. Each imports what it needs when run, so that --help is instant."""
+"""`jenga rank`, `simulate` and `demo`. Each imports what it needs when run, so that --help is instant."""
 
 import argparse
+import json
 import sys
+import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
-from posecnn_ros.cli.common import add_frame_options, run
+from posecnn_ros.cli.common import add_frame_options, add_model_options, run, whole
 from posecnn_ros.errors import FileError, InputError
 
 
@@ -43,6 +47,30 @@ def rank(args: argparse.Namespace) -> None:
     offline.write(results)
 
 
+def simulate(args: argparse.Namespace) -> None:
+    import numpy as np
+
+    from posecnn_ros.objects.model import load_model
+
+    try:
+        from jenga_select.simulation.setup import Setup
+        from jenga_select.simulation.stacks import COUNTS
+        from jenga_select.simulation.trials import Trials
+    except ModuleNotFoundError as error:
+        raise InputError(f"the simulation needs {error.name}: install the package's `sim` extra") from error
+    trials = Trials(Setup(load_model(args.model, args.meshes), args.gripper), args.rule)
+    began, tallies = time.perf_counter(), []
+    for number in range(args.stacks):
+        rng = np.random.default_rng([args.seed, number])
+        count = args.objects or int(rng.integers(COUNTS[0], COUNTS[1] + 1))
+        prefix = f"stack {number + 1}, {count} objects,"
+        tallies.append(asdict(trials.clear(rng, count, partial(print, prefix, file=sys.stderr))))
+    total = {key: (max if key.startswith("max") else sum)(each[key] for each in tallies) for key in tallies[0]}
+    total["seconds_per_attempt"] = (time.perf_counter() - began) / max(total["attempts"], 1)
+    total = {key: round(value, 2) for key, value in total.items()}
+    print(json.dumps(total) if args.json else "\n".join(f"{key:20} {value}" for key, value in total.items()))
+
+
 def demo(args: argparse.Namespace) -> None:
     try:
         from jenga_select.nodes.demo import run_demo
@@ -51,18 +79,35 @@ def demo(args: argparse.Namespace) -> None:
     run_demo(args.out)
 
 
+def _add_choice_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rule", default="stack", help="stack (the default), paper, confidence or random")
+    parser.add_argument(
+        "--gripper", default="", help="a name or kind (default: the taught one, or the first that fits)"
+    )
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="jenga", description="Choose which object of a stack to take.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     sub = commands.add_parser("rank", help="rank the targets in every frame")
     add_frame_options(sub)
-    sub.add_argument("--rule", default="stack", help="stack (the default), paper, confidence or random")
-    sub.add_argument("--gripper", default="", help="(default: the taught one, or the first that fits)")
+    _add_choice_options(sub)
     sub.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
     sub.set_defaults(command=rank)
 
-    sub = commands.add_parser("demo", help="run the nodes on a built-in stack")
-    sub.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="for the picture (default: out)")
+    sub = commands.add_parser("simulate", help="clear simulated stacks, without ROS")
+    sub.add_argument("--stacks", type=whole(1, 10_000), default=1, help="(default: 1)")
+    sub.add_argument("--seed", type=whole(0, 2**63), default=0, help="(default: 0)")
+    sub.add_argument("--objects", type=whole(1, 36), help="in each stack (default: 9 to 36 at random)")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    add_model_options(sub)
+    _add_choice_options(sub)
+    sub.set_defaults(command=simulate)
+
+    sub = commands.add_parser("demo", help="rank and clear a built-in stack over ROS")
+    sub.add_argument(
+        "--out", type=Path, default=Path("out"), metavar="DIR", help="for the picture and film (default: out)"
+    )
     sub.set_defaults(command=demo)
     return run(parser, argv)

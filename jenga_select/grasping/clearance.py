@@ -24,10 +24,7 @@ class Obstacles:
     """Everything in a scene, as points in the camera's frame: depth readings, and the objects' whole surfaces."""
 
     def __init__(self, scene: Scene) -> None:
-        parts = [np.empty((0, 6))]
-        if scene.depth is not None:
-            step = max(1, round(scene.camera.fx / 200))
-            parts.append(_readings(np.require(scene.depth, np.float32, "CW"), scene.instances, scene.camera, step))
+        parts = [_cloud(scene, 1)]
         parts += [_surface(found, index) for index, found in enumerate(scene.detections)]
         self.points = np.concatenate(parts)  # (n, 6): x, y, z, doubt, the area each stands for, detection or -1
 
@@ -44,6 +41,18 @@ class Obstacles:
         return _area_swept(self.points, index, invert(T_camera_tool), boxes) > LEAST_AREA / 4
 
 
+def thinned_cloud(scene: Scene) -> np.ndarray:
+    """(n, 3) depth readings, a fiftieth of their distance apart."""
+    return _cloud(scene, 4)[:, :3]
+
+
+def _cloud(scene: Scene, thinning: int) -> np.ndarray:
+    if scene.depth is None:
+        return np.empty((0, 6))
+    step = max(1, round(scene.camera.fx / 200))
+    return _readings(np.require(scene.depth, np.float32, "CW"), scene.instances, scene.camera, step, step * thinning)
+
+
 def _surface(found: Detection, index: int) -> np.ndarray:
     points = found.obj.surface
     extra: Sequence[float] = (POSE_DOUBT, found.obj.coarse.areas.sum() / len(points), index)
@@ -51,10 +60,10 @@ def _surface(found: Detection, index: int) -> np.ndarray:
 
 
 @kernel
-def _readings(depth: np.ndarray, instances: np.ndarray, camera: Camera, step: int) -> np.ndarray:
+def _readings(depth: np.ndarray, instances: np.ndarray, camera: Camera, step: int, stride: int) -> np.ndarray:
     points, count = np.empty(((camera.height // step + 1) * (camera.width // step + 1), 6)), 0
-    for v in range(step, camera.height - step, step):
-        for u in range(step, camera.width - step, step):
+    for v in range(step, camera.height - step, stride):
+        for u in range(step, camera.width - step, stride):
             z = depth[v, u]
             spacing = z * step / camera.fx
             smooth = z > 0

@@ -35,31 +35,33 @@ class TaughtGrasp(Settings):
 
 def plan_grasps(
     objects: Sequence[KnownObject], folder: Path | None, grippers: Mapping[str, Gripper], choice: str = ""
-) -> tuple[Gripper, dict[int, GraspSet]]:
-    """The gripper and each obj_id's grasps: those taught in the model `folder`, or else proposed ones.
+) -> tuple[str, Gripper, dict[int, GraspSet]]:
+    """The gripper, by name too, and each obj_id's grasps: those taught in the model `folder`, or proposed ones.
 
-    With no `choice` the gripper is the taught one, or the first that can take every object lying flat.
+    `choice` is a gripper's name or kind. Among those that it leaves, the taught gripper is taken, or else
+    the first that can hold every object lying flat.
     """
-    choice, taught = choice.lower(), dict[int, list[Grasp]]()
-    if folder and (folder / TAUGHT).exists():
-        name, taught = _read_taught(folder / TAUGHT, objects, grippers)
-        if choice not in ("", name):
-            taught = {}
-        choice = choice or name
-    if not choice:
-        fitting = (name for name, each in grippers.items() if all(propose(obj, each, slice(2)) for obj in objects))
-        choice = next(fitting, "")
-        if not choice:
-            raise InputError(f"none of the grippers {', '.join(grippers)} fits every object; teach grasps in {TAUGHT}")
-    if choice not in grippers:
+    choice = choice.lower()
+    names = [choice] if choice in grippers else [name for name in grippers if choice in ("", grippers[name].kind)]
+    if not names:
         raise InputError(f"there is no gripper {choice!r}, only {', '.join(grippers)}")
-    sets = {}
-    for obj in objects:
-        grasps = taught.get(obj.obj_id) or propose(obj, grippers[choice])
-        if not grasps:
-            raise InputError(f"the gripper {choice!r} cannot hold {obj.name} ({obj})")
-        sets[obj.obj_id] = _with_symmetries(obj, grasps)
-    return grippers[choice], sets
+    taught: dict[int, list[Grasp]] = {}
+    if folder and (folder / TAUGHT).exists():
+        name, found = _read_taught(folder / TAUGHT, objects, grippers)
+        if name in names:
+            names, taught = [name], found
+    for name in names:
+        gripper, sets = grippers[name], {}
+        if all(obj.obj_id in taught or _fits(obj, gripper) for obj in objects):
+            for obj in objects:
+                sets[obj.obj_id] = _with_symmetries(obj, taught.get(obj.obj_id) or propose(obj, gripper))
+            return name, gripper, sets
+    held = ", ".join(f"{obj.name} ({obj})" for obj in objects)
+    raise InputError(f"no gripper among {', '.join(names)} can hold {held}; describe one, or teach grasps in {TAUGHT}")
+
+
+def _fits(obj: KnownObject, gripper: Gripper) -> bool:
+    return obj.diameter <= gripper.max_object and bool(propose(obj, gripper, slice(2)))
 
 
 def _read_taught(

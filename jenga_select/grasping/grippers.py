@@ -20,6 +20,7 @@ DEFAULTS = Path(str(resources.files("jenga_select.grasping") / "grippers.yaml"))
 @dataclass(frozen=True, kw_only=True)
 class Gripper(Settings):
     kind: str = setting(MISSING, "How it holds.", choices=("prongs", "jaws", "suction"))
+    max_object: float = setting(2.0, "Diameter of the largest object that it is meant for.", (0.001, 4))
     contact_size: float = setting(MISSING, "Diameter of a prong or cup, or width of a jaw.", (0.001, 0.2))
     min_width: float = setting(0.0, "Least distance between the contacts.", (0, 1))
     max_width: float = setting(0.0, "Greatest distance between the contacts.", (0, 1))

@@ -1,1 +1,1 @@
-"""The selector node, and the demo that runs the nodes together."""
+"""The selector, arm and simulator nodes, and the demo that runs them together."""

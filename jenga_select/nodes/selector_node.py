@@ -1,7 +1,7 @@
 """selector_node: ranked grasp targets for every scene."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
@@ -12,6 +12,7 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from jenga_select.nodes.cell_settings import CellSettings
 from jenga_select.nodes.target_messages import TARGETS, to_target_markers, to_targets
 from jenga_select.selection.gravity import GravityFilter, NoGravityError
 from jenga_select.selection.region import Region
@@ -22,7 +23,7 @@ from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
 from posecnn_ros.nodes.conversions import seconds, xyz
-from posecnn_ros.nodes.scene_messages import ModelSettings, from_scene
+from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.capture import ImuSample
 
@@ -30,7 +31,7 @@ PATIENCE = 0.1  # seconds that a scene waits for IMU samples and transforms stil
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectorNodeSettings(SelectorSettings, ModelSettings):
+class SelectorNodeSettings(CellSettings, SelectorSettings):
     target_frame: str = setting("", "The frame of the published poses; empty keeps the camera's.")
     region_frame: str = setting("", "The frame of the region of interest; empty means that there is no region.")
     region_min: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The region's least x, y and z.", (-50, 50), length=3)
@@ -40,13 +41,15 @@ class SelectorNodeSettings(SelectorSettings, ModelSettings):
 class SelectorNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("selector_node")
-        self._settings = settings = self.read_settings(SelectorNodeSettings)
-        limited = settings.region_frame or any(settings.region_min + settings.region_max)
-        if limited and not settings.region_frame:
-            raise InputError("region_min and region_max need a region_frame")
-        self._region = Region.between(settings.region_min, settings.region_max) if limited else None
+        settings = self.read_settings(SelectorNodeSettings)
         self._model = settings.load()
-        self._selector = Selector(self._model, settings)
+        if cell := settings.load_cell(self._model):
+            region = {"region_frame": cell.base_frame, "region_min": cell.region_min, "region_max": cell.region_max}
+            settings = replace(settings, gripper=cell.gripper, grippers_file=cell.grippers_file, **region)  # type: ignore[arg-type]
+        if any(settings.region_min + settings.region_max) and not settings.region_frame:
+            raise InputError("region_min and region_max need a region_frame")
+        self._region = Region.between(settings.region_min, settings.region_max) if settings.region_frame else None
+        self._settings, self._selector = settings, Selector(self._model, settings)
         self._selector.warm_up()
         self._gravity, self._imu_frame, self._tree = GravityFilter(), "", tf.listen(self)
         self._waiting: tuple[Header, Scene, float] | None = None
@@ -104,6 +107,7 @@ class SelectorNode(BaseNode):
         return self._selector.select(scene, up, region)
 
     def _publish(self, targets: GraspTargetArray) -> None:
+        targets.model_hash, targets.gripper = self._model.digest, self._selector.gripper_name
         self._targets.publish(targets)
         self._poses.publish(PoseArray(header=targets.header, poses=[each.grasp_pose for each in targets.targets]))
 

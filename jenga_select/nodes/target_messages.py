@@ -1,4 +1,7 @@
-"""A selection as messages."""
+"""A selection as messages, and back."""
+
+import array
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Vector3
@@ -6,18 +9,23 @@ from posecnn_jenga.msg import GraspTarget, GraspTargetArray, RefusedObject
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from jenga_select.arm.views import Offer, View, object_boxes
 from jenga_select.selection.overlay import contacts, styles
-from jenga_select.selection.selector import Selection
+from jenga_select.selection.selector import Reason, Selection, Target
+from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Scene
-from posecnn_ros.nodes.conversions import to_pose, to_xyz
+from posecnn_ros.geometry.transforms import move
+from posecnn_ros.nodes.conversions import from_pose, seconds, to_pose, to_xyz, xyz
 from posecnn_ros.nodes.scene_messages import line_marker, to_markers
+from posecnn_ros.objects.model import Model
 
 TARGETS = "jenga/targets"
 
 
 def to_targets(header: Header, scene: Scene, selection: Selection, T_frame_camera: np.ndarray) -> GraspTargetArray:
     """`header` names the frame in which the poses are given."""
-    message = GraspTargetArray(header=header, with_depth=scene.depth is not None, problem=selection.problem)
+    message = GraspTargetArray(header=header, problem=selection.problem)
+    message.obstacles = array.array("f", move(T_frame_camera, selection.obstacles).astype(np.float32).tobytes())
     message.up = to_xyz(Vector3, T_frame_camera[:3, :3] @ selection.up)
 
     def about(index: int) -> dict[str, object]:
@@ -39,6 +47,46 @@ def to_targets(header: Header, scene: Scene, selection: Selection, T_frame_camer
         RefusedObject(reason=why.value, **about(index)) for index, why in sorted(selection.refused.items())
     ]
     return message
+
+
+def _pose(message: Any) -> np.ndarray:
+    return from_pose(message.position, message.orientation)
+
+
+def _by_detection(message: GraspTargetArray) -> list[Any]:
+    entries = sorted([*message.targets, *message.refused], key=lambda each: each.detection)
+    if [each.detection for each in entries] != list(range(len(entries))):
+        raise InputError("the targets and the refused objects do not cover the detections once each")
+    return entries
+
+
+def to_selection(message: GraspTargetArray) -> Selection:
+    entries = _by_detection(message)
+    return Selection(
+        [Target(each.detection, _pose(each.grasp_pose), each.grasp_width) for each in message.targets],
+        {each.detection: Reason(each.reason) for each in message.refused},
+        np.array([each.visibility for each in entries]),
+        np.array([getattr(each, "height", np.nan) for each in entries]),
+        xyz(message.up),
+    )
+
+
+def to_view(message: GraspTargetArray, model: Model) -> View:
+    points = np.frombuffer(message.obstacles, np.float32).astype(float)
+    if not len(points) or len(points) % 3 or not np.isfinite([*xyz(message.up), points.sum()]).all():
+        raise InputError("the picture has no usable depth, and the arm does not move on colour alone")
+    return View(
+        seconds(message.header.stamp),
+        offers=[
+            Offer(each.detection, _pose(each.grasp_pose), each.grasp_width, each.score) for each in message.targets
+        ],
+        objects=object_boxes(
+            [(model.named(each.class_id), _pose(each.object_pose)) for each in _by_detection(message)]
+        ),
+        refusals={each.detection: each.reason for each in message.refused},
+        points=points.reshape(-1, 3),
+        up=xyz(message.up),
+    )
 
 
 def to_target_markers(header: Header, scene: Scene, selection: Selection) -> MarkerArray:

@@ -1,13 +1,13 @@
 """From a scene and gravity to ranked targets, and a reason for every object left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jenga_select.grasping.clearance import Obstacles
+from jenga_select.grasping.clearance import Obstacles, thinned_cloud
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
 from jenga_select.selection.gravity import corrected
@@ -41,8 +41,8 @@ class SelectorSettings(Settings):
     min_visibility: float = setting(0.8, "The least visible share of a target's outline.", (0, 1))
     min_target_score: float = setting(0.6, "The least score of a target's pose.", (0, 1))
     max_tilt: float = setting(0.9, "Radians that the approach may lean from straight down.", (0, 3.15))
-    gripper: str = setting("", "A gripper's name; empty takes the taught one or the first that fits.")
-    grippers_file: str = setting("", "A YAML file of grippers; empty takes the built-in three.")
+    gripper: str = setting("", "A gripper's name or kind; empty takes the taught one or the first that fits.")
+    grippers_file: str = setting("", "A YAML file of grippers; empty takes the built-in ones.")
 
 
 class Target(NamedTuple):
@@ -58,13 +58,14 @@ class Selection:
     visibilities: np.ndarray  # of every detection
     heights: np.ndarray  # of every detection's centre, from the camera along `up`
     up: np.ndarray  # in the camera's frame; zero if not known
+    obstacles: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # a thinned depth cloud
     problem: str = ""  # why the frame could not be judged
 
 
 def unjudged(scene: Scene, problem: str) -> Selection:
     count = len(scene.detections)
     refused = dict.fromkeys(range(count), Reason.UNJUDGED)
-    return Selection([], refused, visibilities(scene), np.zeros(count), np.zeros(3), problem)
+    return Selection([], refused, visibilities(scene), np.zeros(count), np.zeros(3), problem=problem)
 
 
 class Selector:
@@ -72,7 +73,9 @@ class Selector:
         self.settings = settings = settings or SelectorSettings()
         grippers = read_grippers(Path(settings.grippers_file) if settings.grippers_file else None)
         self._objects = model.objects
-        self.gripper, self._grasps = plan_grasps(model.objects, model.folder, grippers, settings.gripper)
+        self.gripper_name, self.gripper, self._grasps = plan_grasps(
+            model.objects, model.folder, grippers, settings.gripper
+        )
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for that."""
@@ -107,7 +110,7 @@ class Selector:
                 refused[i] = outcome
             else:
                 targets.append(outcome)
-        return Selection(targets, refused, visible, heights, up)
+        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
 
     def _order(self, scene: Scene, heights: np.ndarray, visible: np.ndarray) -> list[int]:
         """The order in which the rule considers the detections."""

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from posecnn_ros.cli.common import add_frame_options, positive, run
+from posecnn_ros.cli.common import add_frame_options, positive, run, whole
 from posecnn_ros.errors import FileError, InputError
 
 
@@ -87,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("--start", type=Path, metavar="MODEL", help="begin with this model's weights, not ImageNet's")
     sub.add_argument("--rotation-loss", choices=("pose", "shapematch"), default="pose", help="(default: pose)")
     sub.add_argument("--without-meshes", action="store_true", help="keep the meshes out of the model folder")
-    sub.add_argument("--seed", type=int, default=0)
+    sub.add_argument("--seed", type=whole(0, 2**63), default=0)
     sub.set_defaults(command=train)
     with_units = [sub]
 

@@ -52,6 +52,9 @@ class BaseNode(Node):
             self.declare_parameter(each.name, list(value) if type(value) is tuple else value, descriptor, True)
         return settings
 
+    def now(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
+
     def subscribe(self, kind: Any, topic: str, callback: Callable[[Any], None], depth: int = 2) -> None:
         """Subscribe reliably, as large images need, unless a publisher offers best effort only."""
         qos = QoSProfile(depth=depth)

@@ -39,16 +39,13 @@ class CameraNode(BaseNode):
     def waiting_for(self) -> str:
         return self._trouble
 
-    def _now(self) -> float:
-        return self.get_clock().now().nanoseconds * 1e-9
-
     def _stream(self) -> None:
         mode = realsense.Mode(self._settings.width, self._settings.height, self._settings.fps)
         while not self.stopping.is_set():
             try:
                 for capture in realsense.read_camera(self._settings.serial, mode, self.stopping.is_set):
-                    sane = abs(capture.stamp - self._now()) < MAX_CLOCK_ERROR
-                    self._publish(capture, capture.stamp if sane else self._now(), capture.im_id == 0)
+                    sane = abs(capture.stamp - self.now()) < MAX_CLOCK_ERROR
+                    self._publish(capture, capture.stamp if sane else self.now(), capture.im_id == 0)
             except InputError as error:
                 self._trouble = str(error)
                 self.report(ERROR, self._trouble)
@@ -59,14 +56,14 @@ class CameraNode(BaseNode):
             shift = None  # from the recording's clock to ours
             for capture in self._captures():
                 first = shift is None
-                if first or capture.still or abs(capture.stamp + shift - self._now()) > MAX_CLOCK_ERROR:
-                    shift = self._now() - capture.stamp
+                if first or capture.still or abs(capture.stamp + shift - self.now()) > MAX_CLOCK_ERROR:
+                    shift = self.now() - capture.stamp
                 repeats = math.ceil(self._settings.hold * self._settings.fps) if capture.still else 1
                 for repeat in range(max(repeats, 1)):
                     due = capture.stamp + (shift or 0.0) + repeat / self._settings.fps
-                    if self.stopping.wait(due - self._now()):
+                    if self.stopping.wait(due - self.now()):
                         return
-                    self._publish(capture, self._now() if capture.still else due, first and not repeat)
+                    self._publish(capture, self.now() if capture.still else due, first and not repeat)
                 self.stopping.wait(PAUSE * capture.still)
             if not self._settings.loop:
                 return

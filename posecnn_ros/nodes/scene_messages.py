@@ -40,12 +40,11 @@ def to_detection(header: Header, found: Detection) -> Detection3D:
 
 
 def from_detection(message: Detection3D, model: Model) -> Detection:
-    by_name = {obj.name: obj for obj in model.objects}
-    if not message.results or message.results[0].hypothesis.class_id not in by_name:
-        raise InputError(f"a detection needs results[0] with one of the class ids {', '.join(by_name)}")
+    if not message.results:
+        raise InputError("a detection has no results")
     hypothesis, pose = message.results[0].hypothesis, message.results[0].pose.pose
     return Detection(
-        by_name[hypothesis.class_id], conversions.from_pose(pose.position, pose.orientation), hypothesis.score
+        model.named(hypothesis.class_id), conversions.from_pose(pose.position, pose.orientation), hypothesis.score
     )
 
 

@@ -13,8 +13,8 @@ def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def listen(node: Node) -> TransformTree:
-    """A tree that the node's callbacks keep up to date."""
+def listen(node: Node, moving: bool = True) -> TransformTree:
+    """A tree that the node's callbacks keep up to date. Without `moving` it holds static transforms only."""
     tree = TransformTree()
 
     def add(message: TFMessage, static: bool) -> None:
@@ -26,6 +26,7 @@ def listen(node: Node) -> TransformTree:
             else:
                 tree.add(each.header.frame_id, each.child_frame_id, T, None if static else seconds(each.header.stamp))
 
-    node.create_subscription(TFMessage, "/tf", lambda message: add(message, static=False), 100)
+    if moving:
+        node.create_subscription(TFMessage, "/tf", lambda message: add(message, static=False), 100)
     node.create_subscription(TFMessage, "/tf_static", lambda message: add(message, static=True), latched(100))
     return tree

@@ -36,6 +36,12 @@ class Mesh:
         return np.average(self.vertices[self.faces].mean(1), axis=0, weights=self.areas)
 
     @cached_property
+    def volume(self) -> float:
+        """Negative if the faces are inside out."""
+        corners = self.vertices[self.faces[:, 0]] - self.centroid
+        return float(np.einsum("fi,fi->", self._crosses, corners) / 6)
+
+    @cached_property
     def edges(self) -> np.ndarray:
         """(e, 4): each edge's two vertices and two faces. A border names its one face twice."""
         ends = np.sort(self.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)

@@ -39,9 +39,7 @@ def read_mesh(path: Path, units: str | None = None) -> tuple[Mesh, str]:
     painted = colours.shape == loaded.vertices.shape and np.ptp(colours, axis=0).any()
     vertices, faces = np.array(loaded.vertices) * UNITS[units], np.array(loaded.faces, np.int32)
     mesh = Mesh(vertices, faces, colours if painted else None).closed()
-    corners = mesh.vertices[mesh.faces[:, 0]] - mesh.centroid
-    inside_out = np.einsum("f,fi,fi->", mesh.areas, mesh.normals, corners) < 0
-    return (replace(mesh, faces=mesh.faces[:, ::-1].copy()) if inside_out else mesh), units
+    return (replace(mesh, faces=mesh.faces[:, ::-1].copy()) if mesh.volume < 0 else mesh), units
 
 
 def _units(path: Path, longest: float, given: str | None) -> str:

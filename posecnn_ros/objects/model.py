@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from posecnn_ros.errors import FileError
+from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import read_json, reading, write_file
 from posecnn_ros.geometry.symmetry import Symmetry
 from posecnn_ros.objects.known import KEPT_FACES, KnownObject
@@ -28,6 +28,12 @@ class Model:
     folder: Path
     objects: list[KnownObject]  # in the order of the network's classes
     digest: str  # the same for two copies of a model, and for no others
+
+    def named(self, name: str) -> KnownObject:
+        for obj in self.objects:
+            if obj.name == name:
+                return obj
+        raise InputError(f"the model has no object {name!r}, only {', '.join(obj.name for obj in self.objects)}")
 
 
 def load_model(folder: Path | None = None, meshes: Path | None = None) -> Model:

@@ -13,11 +13,16 @@ _LEVELS = 4095
 _TO_SRGB = (255.4 * (np.arange(_LEVELS + 1) / _LEVELS) ** (1 / GAMMA)).astype(np.uint8)
 
 
-def expose(rng: np.random.Generator, radiance: np.ndarray) -> np.ndarray:
-    """Linear light to 8 bits, through a soft lens and an imperfect automatic exposure."""
-    gain = rng.uniform(0.3, 1.15) / max(np.percentile(radiance[::8, ::8], 96), 1e-3)
+def expose(radiance: np.ndarray, level: float) -> np.ndarray:
+    """Linear light to 8 bits through a soft lens, exposed so that the highlights come to `level` of white."""
+    gain = level / max(np.percentile(radiance[::8, ::8], 96), 1e-3)
     blurred = cv2.GaussianBlur(radiance, (3, 3), 0.6)
     return _TO_SRGB.take(np.minimum(blurred * np.float32(gain * _LEVELS), _LEVELS).astype(np.uint16))
+
+
+def add_noise(rng: np.random.Generator, colour: np.ndarray, strength: float) -> np.ndarray:
+    noise = np.frombuffer(rng.bytes(colour.size), np.uint8).reshape(colour.shape)
+    return cv2.addWeighted(colour, 1, noise, strength, -127.5 * strength)
 
 
 def degrade(rng: np.random.Generator, colour: np.ndarray) -> np.ndarray:
@@ -41,9 +46,7 @@ def degrade(rng: np.random.Generator, colour: np.ndarray) -> np.ndarray:
         streak = cv2.line(np.zeros((5, 5), np.float32), (x, y), (4 - x, 4 - y), (1,))
         colour = cv2.filter2D(colour, -1, streak / streak.sum())
 
-    noise = np.frombuffer(rng.bytes(colour.size), np.uint8).reshape(colour.shape)
-    strength = rng.uniform(0, 0.3) ** 2
-    colour = cv2.addWeighted(colour, 1, noise, strength, -127.5 * strength)
+    colour = add_noise(rng, colour, rng.uniform(0, 0.3) ** 2)
     if rng.random() < 0.3:
         packed = cv2.imencode(".jpg", colour, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])[1]
         colour = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))

@@ -1,0 +1,1 @@
+"""Taking the targets: kinematics, paths, and the pick cycle."""

@@ -1,0 +1,1 @@
+"""A simulated cell: physics, a camera, and an emulator of the controller."""
