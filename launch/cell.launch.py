@@ -1,10 +1,10 @@
 """The real cell. The arm stays still until /arm/start is called. ROS network settings are left as they are."""
 
+from launch import LaunchDescription
 from launch.actions import GroupAction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 
-from launch import LaunchDescription
 from posecnn_ros.nodes.launching import argument, common, node, value
 
 

@@ -1,6 +1,7 @@
 """Poses and targets from a dataset or a RealSense recording, in a ROS domain of its own and with no arm."""
 
 from launch import LaunchDescription
+
 from posecnn_ros.nodes.launching import argument, common, isolated, node, value
 
 

@@ -1,6 +1,7 @@
 """The simulated cell, in a ROS domain of its own. The arm stays still until /arm/start is called there."""
 
 from launch import LaunchDescription
+
 from posecnn_ros.nodes.launching import argument, common, isolated, node, value
 
 

@@ -28,7 +28,7 @@ MAX_OVERLAP = 0.3  # share of one object's core that may lie in another's before
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorSettings(Settings):
-    min_score: float = setting(0.3, "Poses that score less are not reported.", (0, 1))
+    min_score: float = setting(0.45, "Poses that score less are not reported.", (0, 1))
     perturbations: int = setting(
         7, "Perturbed starts tried for a pose that does not convince.", (0, len(PERTURBATIONS))
     )

@@ -50,6 +50,8 @@ def depth_in_metres(raw: np.ndarray, scale: float) -> np.ndarray:
     """A sensor's depth image as a Frame holds it; `scale` is metres per unit."""
     if raw.ndim != 2:
         raise InputError(f"the depth image has {raw.shape[2]} channels instead of one")
+    if raw.dtype.itemsize == 1:
+        raise InputError("the depth image has 8 bits a pixel, so it is a picture of the depth and not the readings")
     depth = np.multiply(raw, np.float32(scale), dtype=np.float32)
     if raw.dtype.kind != "u":
         depth[~(np.isfinite(depth) & (depth > 0))] = 0

@@ -64,6 +64,8 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None) -> Any:
+    if kind is str and type(value) is int:  # a serial number
+        value = str(value)
     if kind is float and type(value) in (int, str):  # YAML 1.1 reads 1e-3 as text
         try:
             value = float(value)
@@ -78,6 +80,18 @@ def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | Non
     return value
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would silently keep the last of two values for one key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise ValueError(f"{key.value} is given twice (line {key.start_mark.line + 1})")
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> Any:
     with reading(path, "YAML"):
-        return yaml.safe_load(path.read_bytes())
+        return yaml.load(path.read_bytes(), _Loader)

@@ -40,6 +40,9 @@ def hand_boxes(gripper: Gripper, width: float) -> np.ndarray:
 class Collisions:
     def __init__(self, arm: Arm, cell: Cell, gripper: Gripper) -> None:
         self._arm, self._cell, self._mount = arm, cell, mount_boxes(cell, gripper)
+        # Compile the kernels now: in the middle of a cycle that would look like a lost controller.
+        first_overlap(self._mount[None], self._mount[None], 0.0)
+        first_holding_points(self._mount[None], np.zeros((1, 3)), 0.0)
 
     def find(self, q: np.ndarray, hand: np.ndarray, around: Surroundings) -> str | None:
         """The first collision at any of the joint angles (n, 6). `hand` is the gripper and its load, in the tool frame."""
@@ -61,7 +64,7 @@ class Collisions:
         hand_names = ["the gripper or its load"] * len(hand)
         for movers, mover_names, margin in ((moving, moving_names, MARGIN), (hands, hand_names, -TOUCH)):
             lowest = (movers[..., 2, 3] - half_height(movers)).min(0)
-            if lowest.min() - margin < cell.floor:
+            if lowest.min(initial=np.inf) - margin < cell.floor:
                 return f"{mover_names[lowest.argmin()]} would hit the floor"
             for what, others, gap in (
                 ("a box of the cell file", cell.fixtures, margin),

@@ -75,7 +75,7 @@ class Cycle:
     def _dry_run(self) -> Steps[Outcome]:
         yield from self._driver.settle()
         self._reasons.clear()
-        pick = self._first_possible([(yield from self._look())], sure_only=False)
+        pick = yield from self._first_possible([(yield from self._look())], sure_only=False)
         if pick is None:
             return Outcome("unpickable", f"nothing can be picked from where the arm stands ({self._why()})")
         self.on_plan([*pick.fetch, *pick.deliver, pick.leave])
@@ -94,7 +94,7 @@ class Cycle:
                 self._reasons[f"a viewpoint is ruled out: {error}"] += 1
                 all_seen = False
                 continue
-            if pick := self._first_possible([survey], sure_only=True):
+            if pick := (yield from self._first_possible([survey], sure_only=True)):
                 return pick, survey.stamp
             inside = np.flatnonzero(region.contains(survey.objects[:, :3, 3]))
             offered = [offer.index for offer in survey.offers if offer.index in inside]
@@ -106,7 +106,7 @@ class Cycle:
                 except NoPathError as error:
                     self._reasons[str(error)] += 1
                     continue
-                if pick := self._first_possible([survey, close], sure_only=False):
+                if pick := (yield from self._first_possible([survey, close], sure_only=False)):
                     return pick, close.stamp
             raised = region.contains(survey.points) & (survey.points[:, 2] > region.low[2] + LEFTOVER_HEIGHT)
             leftovers |= len(inside) > 0 or raised.sum() >= LEFTOVER_POINTS
@@ -118,7 +118,7 @@ class Cycle:
     def _why(self) -> str:
         return "; ".join(reason for reason, _ in self._reasons.most_common(4)) or "none is recognised"
 
-    def _first_possible(self, seen: Sequence[View], sure_only: bool) -> Pick | None:
+    def _first_possible(self, seen: Sequence[View], sure_only: bool) -> Steps[Pick | None]:
         view, q = seen[-1], self._driver.q
         self._reasons.update(why for why in view.refusals.values() if why not in ("low", "outside"))
         for offer in view.offers:
@@ -130,6 +130,7 @@ class Cycle:
                 return self._planner.pick(q, offer, seen, self._journal.placed)
             except NoPathError as error:
                 self._reasons[str(error)] += 1
+            yield  # planning takes a moment, and the controller must be heard in between
         return None
 
     def _near(self, offer: Offer) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-RAMP = 0.4  # seconds in which a move reaches its speed
+RAMP = 0.4  # seconds in which a move reaches its speed, if it is long enough
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,13 @@ def along(path: Callable[[float], np.ndarray], cruise: float, points: int) -> Tr
 
     `cruise` is the time that the whole path would take at the steady speed.
     """
-    cruise = max(cruise, 1.25 * RAMP)
-    steady = np.linspace(RAMP, cruise, points - 2)
-    shares = (steady - RAMP / 2) / cruise
+    cruise = max(cruise, RAMP / 2)
+    ramp = min(RAMP, cruise / 4)
+    steady = np.linspace(ramp, cruise, points - 2)
+    shares = (steady - ramp / 2) / cruise
     slopes = [(path(share + 1e-4) - path(share - 1e-4)) / 2e-4 / cruise for share in shares]
     return Trajectory(
-        np.array([0, *steady, cruise + RAMP]),
+        np.array([0, *steady, cruise + ramp]),
         np.array([path(share) for share in (0, *shares, 1)]),
         np.array([np.zeros(6), *slopes, np.zeros(6)]),
     )

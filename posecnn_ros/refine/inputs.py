@@ -40,13 +40,14 @@ class Images(NamedTuple):
     dx: np.ndarray  # int16 Sobel derivatives of grey
     dy: np.ndarray
     depth: np.ndarray  # all 0 when the frame has none
+    has_depth: bool
     owners: np.ndarray  # int16: the instance that each pixel voted for, or -1
 
     @classmethod
     def of(cls, frame: Frame, owners: np.ndarray) -> "Images":
         grey = cv2.GaussianBlur(cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY), (3, 3), 0.6)
         depth = np.zeros(grey.shape, np.float32) if frame.depth is None else frame.depth
-        return cls(frame.camera, grey, *cv2.spatialGradient(grey), np.require(depth, np.float32, "CW"), owners)
+        return cls(frame.camera, grey, *cv2.spatialGradient(grey), np.require(depth, np.float32, "CW"), frame.depth is not None, owners)
 
 
 @helper

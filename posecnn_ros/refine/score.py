@@ -1,4 +1,10 @@
-"""How well a pose explains the picture."""
+"""How well a pose explains the picture, from 0 to 1.
+
+The score is a product of five tests, so that failing any one is enough. Each gives full marks at
+about the level that a true pose reaches on a real sensor.
+"""
+
+import math
 
 import numpy as np
 
@@ -6,56 +12,57 @@ from posecnn_ros.compiled import helper, kernel
 from posecnn_ros.refine.edges import find_edges, pull
 from posecnn_ros.refine.inputs import Images, Shape, depth_tolerance, inside
 from posecnn_ros.refine.samples import PATCH_SIDE, edge_samples
-from posecnn_ros.render.patch import render_patch
-from posecnn_ros.render.raster import moved, pixel, row
+from posecnn_ros.render.patch import Patch, render_patch
+from posecnn_ros.render.raster import dot, moved, pixel, plus, row
 
-
-@kernel
-def evidence(images: Images, shape: Shape, T: np.ndarray, owner: int, area: float) -> np.ndarray:
-    camera = images.camera
-    patch = render_patch(shape.vertices, shape.faces, T, camera, PATCH_SIDE)
-    total = owned = agree = behind = front_own = unclaimed = blind = 0.0
-    for j in range(patch.depth.shape[0]):
-        for i in range(patch.depth.shape[1]):
-            z, u, v = patch.depth[j, i], patch.left + i * patch.step, patch.top + j * patch.step
-            if z == 0 or not inside(camera, u, v):
-                continue
-            total += 1
-            own, sensed = images.owners[v, u] == owner, images.depth[v, u]
-            owned += own
-            miss = (sensed - z) / depth_tolerance(z)
-            if sensed == 0:
-                blind += own
-            elif abs(miss) < 1:
-                agree += 1
-                unclaimed += not own
-            elif miss > 0:
-                behind += 1
-            else:
-                front_own += own
-    edges = edge_samples(images, shape, T, patch, owner)
-    found = find_edges(images, edges, T, 6)
-    on = off = 0.0
-    for i in range(len(edges)):
-        u, v = pixel(camera, moved(T, row(edges, i)))
-        at = u * edges[i, 3] + v * edges[i, 4]
-        on += min(pull(found[i], at, 2.5)[1], 1.0)
-        off += (min(pull(found[i], at - 4, 2.5)[1], 1.0) + min(pull(found[i], at + 4, 2.5)[1], 1.0)) / 2
-    return np.array(
-        [total, owned, area / patch.step**2, agree, behind, front_own, unclaimed, blind, len(edges), on, off]
-    )
+ON_EDGE, OFF_EDGE = 2.5, 4.0  # pixels
 
 
 @kernel
 def score(images: Images, shape: Shape, T: np.ndarray, owner: int, area: float) -> float:
-    total, owned, area, agree, behind, front_own, unclaimed, blind, n, on, off = evidence(images, shape, T, owner, area)
-    seen = agree + 0.5 * blind
-    fit = _ramp(seen / (seen + 2 * behind + front_own + 1), 0.3, 0.85)
-    cover = _ramp(owned / area, 0.3, 0.85) if area else 1.0
-    claimed = _ramp(1 - unclaimed / (agree + 1), 0.0, 0.75)
-    shown = _ramp(max(owned, agree) / (total + 1), 0.0, 0.6) ** 0.5
-    edges = _ramp((on - 0.5 * off) / (n + 10), -0.05, 0.6)
-    return fit * cover * claimed * shown * edges
+    """`area` is the number of pixels that voted for instance `owner`, or 0 where there are no votes."""
+    patch = render_patch(shape.vertices, shape.faces, T, images.camera, PATCH_SIDE)
+    whole = voted = confirmed = contradicted = unvoted = 0.0
+    normals = (0.0, 0.0, 0.0)
+    for j in range(patch.depth.shape[0]):
+        for i in range(patch.depth.shape[1]):
+            z, u, v = patch.depth[j, i], patch.left + i * patch.step, patch.top + j * patch.step
+            whole += z > 0
+            if z == 0 or not inside(images.camera, u, v):
+                continue
+            own, sensed = images.owners[v, u] == owner, images.depth[v, u]
+            miss = (sensed - z) / depth_tolerance(z)
+            voted += own
+            if sensed == 0:
+                contradicted += 0.3 * own
+            elif abs(miss) < 1:
+                confirmed, unvoted = confirmed + 1, unvoted + (not own)
+                normals = plus(normals, 1.0, row(shape.normals, patch.faces[j, i]))
+            else:
+                # Seeing through the object is impossible. Something in front may only be hiding it.
+                contradicted += 2.0 if miss > 0 else 1.0 * own
+
+    # Depth agrees; the pose covers the votes; what shows of it was voted for; enough shows; edges lie on edges.
+    fits = _ramp(confirmed / (confirmed + contradicted + 1), 0.35, 0.8) if images.has_depth else 1.0
+    covers = _ramp(voted * patch.step**2 / area, 0.3, 0.85) if area else 1.0
+    claimed = _ramp(1 - unvoted / (confirmed + 1), 0.0, 0.7)
+    shows = _ramp((confirmed if images.has_depth else voted) / (whole + 1), 0.0, 0.55)
+    edges = _ramp(_edge_support(images, shape, T, patch, owner), -0.05, 0.6)
+    # The more ways the confirmed surface faces, the less the pose rests on its edges.
+    curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
+    return fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
+
+
+@kernel
+def _edge_support(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owner: int) -> float:
+    """The mean strength of the picture's edges on the object's, less what texture gives beside them."""
+    edges = edge_samples(images, shape, T, patch, owner)
+    found, total = find_edges(images, edges, T, math.ceil(OFF_EDGE + 2)), 0.0
+    for i in range(len(edges)):
+        u, v = pixel(images.camera, moved(T, row(edges, i)))
+        for offset, weight in ((0.0, 1.0), (-OFF_EDGE, -0.25), (OFF_EDGE, -0.25)):
+            total += weight * min(pull(found[i], u * edges[i, 3] + v * edges[i, 4] + offset, ON_EDGE)[1], 1.0)
+    return total / (len(edges) + 10)
 
 
 @helper

@@ -65,7 +65,7 @@ class Synthesiser:
         lighting = props.lighting(self.rng, np.array([0, 0, 0.3 * world.scale]), 3.6 * world.scale)
         seen = render_colour(world.bodies, lighting, self.pictures.textures, camera, T_camera_world)
         instances = np.where(seen.body < count, seen.body + 1, 0).astype(np.uint16)
-        poses = T_camera_world @ np.array([body.T_world_body for body in world.bodies[:count]])
+        poses = T_camera_world @ np.array([body.T_world_body for body in world.bodies])[:count]
         colour = expose(seen.radiance, self.rng.uniform(0.3, 1.15))
         return Shot(colour, seen.depth, instances, camera, np.array(world.classes), poses, T_camera_world[:3, 2])
 

@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from support import brick_error
+
+from posecnn_ros.estimator import Estimator, EstimatorSettings
+from posecnn_ros.frame import Detection, Frame
+from posecnn_ros.geometry.transforms import rigid, turn, unit
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.synthesis.demo import as_capture
+from posecnn_ros.synthesis.pictures import Pictures
+from posecnn_ros.synthesis.scenes import Synthesiser
+
+
+def errors(scene, shot):
+    return np.array([brick_error(found.T_camera_object, shot.T_camera_object) for found in scene.detections])
+
+
+def test_a_stack_gives_exact_poses_and_visible_masks(estimator, capture, shot):
+    scene = estimator.estimate(capture.frame)
+    assert (errors(scene, shot) < 0.005).sum() >= 7
+    for label, (found, error) in enumerate(zip(scene.detections, errors(scene, shot), strict=True), 1):
+        if found.score > 0.6:
+            mask = scene.instances == label
+            true = shot.instances == np.bincount(shot.instances[mask]).argmax()
+            assert error < 0.008
+            assert (mask & true).sum() / (mask | true).sum() > 0.8
+
+
+@pytest.mark.parametrize("size", [(1280, 960), (480, 360), (848, 600)])
+def test_the_resolution_does_not_matter(size, estimator, capture, shot):
+    frame = capture.frame
+    depth = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    scene = estimator.estimate(Frame(cv2.resize(frame.colour, size), depth, frame.camera.resized(*size)))
+    assert (errors(scene, shot) < 0.006).sum() >= 6
+
+
+def test_colour_alone_still_works(estimator, capture, shot):
+    assert (errors(estimator.estimate(replace(capture.frame, depth=None)), shot) < 0.025).sum() >= 5
+
+
+def test_the_result_does_not_depend_on_threads(model, estimator, capture):
+    alone, together = (
+        each.estimate(capture.frame) for each in (Estimator(model, EstimatorSettings(threads=1)), estimator)
+    )
+    assert np.allclose(
+        *([found.T_camera_object for found in scene.detections] for scene in (alone, together)), atol=1e-4
+    )
+
+
+def test_poses_are_in_the_users_own_mesh_frame(model, brick, capture, shot):
+    offset = rigid(translation=(3.0, -2.0, 1.0))
+    far = KnownObject.from_mesh(1, "brick", brick.mesh.moved(offset))
+    scene = Estimator(replace(model, objects=[far])).estimate(capture.frame)
+    assert brick_error(scene.detections[0].T_camera_object @ offset, shot.T_camera_object) < 0.005
+
+
+def test_absent_objects_are_not_reported(estimator, brick, rng, capture):
+    synthesiser = Synthesiser([brick], Pictures.procedural(rng), rng)
+    for _ in range(5):
+        world = synthesiser.compose("clutter")
+        world = replace(world, bodies=world.bodies[len(world.classes) :], classes=[])
+        shot = synthesiser.photograph(world, rigid(np.diag([1, -1, -1]), (0, 0, 1.2)))
+        assert estimator.estimate(as_capture(shot).frame).detections == []
+    for level in (0, 255):
+        assert (
+            estimator.estimate(replace(capture.frame, colour=np.full((480, 640, 3), level, np.uint8))).detections == []
+        )
+
+
+@pytest.mark.parametrize("scale", [0.0, 0.001, 0.5, 10.0])
+def test_empty_depth_or_depth_in_another_unit_gives_nothing(scale, estimator, capture):
+    assert estimator.estimate(replace(capture.frame, depth=capture.frame.depth * np.float32(scale))).detections == []
+
+
+def test_icp_recovers_from_10_mm_and_4_degrees(estimator, brick, capture, shot, rng):
+    truths = shot.T_camera_object[np.argsort(-np.bincount(shot.instances.ravel())[1:])[:5]].repeat(4, 0)
+    nudges = [rigid(turn(np.radians(4) * unit(rng.normal(size=3))), 0.01 * unit(rng.normal(size=3))) for _ in truths]
+    refined = estimator.refine(capture.frame, [Detection(brick, T, 0) for T in truths @ nudges])
+    assert (
+        np.mean([brick_error(found.T_camera_object, T) < 0.005 for found, T in zip(refined, truths, strict=True)])
+        >= 0.9
+    )
+
+
+def test_a_wrong_pose_scores_low(estimator, brick, capture, shot):
+    top = shot.T_camera_object[-1]
+    guesses = [
+        top,
+        top @ rigid(turn((0, 0, np.pi / 2))),
+        rigid(translation=(-0.3, 0.4, 0)) @ top,
+        rigid(translation=(0, 0, -1)),
+    ]
+    right, *wrong = estimator.refine(capture.frame, [Detection(brick, T, 0) for T in guesses])
+    assert right.score > 0.7
+    assert max(found.score for found in wrong) < 0.3

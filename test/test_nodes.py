@@ -1,0 +1,234 @@
+"""The camera, pose and selector nodes in their own processes, as a plain rclpy client meets them."""
+
+import array
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseArray, TransformStamped
+from posecnn_jenga.msg import GraspTargetArray
+from posecnn_jenga.msg import Scene as SceneMessage
+from posecnn_jenga.srv import RefinePose
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import CameraInfo, Image, Imu
+from support import brick_error, collect, spin_until
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.nodes.processes import running
+from posecnn_ros.nodes.scene_messages import from_scene
+from posecnn_ros.objects.model import load_model
+from posecnn_ros.render.patch import render_patch
+from posecnn_ros.sources.inputs import read_captures
+
+CAMERA, POSECNN, SELECTOR = (
+    "posecnn_ros.nodes.camera_node",
+    "posecnn_ros.nodes.posecnn_node",
+    "jenga_select.nodes.selector_node",
+)
+IMU_TURN = Rotation.from_rotvec((0.3, -1.2, 0.8))  # an IMU that is mounted askew
+
+
+def matrix(pose):
+    p, q = pose.position, pose.orientation
+    return rigid(Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix(), (p.x, p.y, p.z))
+
+
+class Client:
+    """Publishes the camera's topics with nothing of ours, on a clock of its own."""
+
+    def __init__(self, node, capture, qos=2):
+        self.frame, self.force, self.second, self.imu_on = capture.frame, capture.imu[0].acceleration, 1000, True
+        self.publishers = [
+            node.create_publisher(kind, f"/camera/camera/{topic}", qos)
+            for kind, topic in (
+                (Image, "color/image_raw"),
+                (Image, "aligned_depth_to_color/image_raw"),
+                (CameraInfo, "color/camera_info"),
+            )
+        ]
+        self.imu = node.create_publisher(Imu, "/camera/camera/imu", qos_profile_sensor_data)
+        mounting = TransformStamped(child_frame_id="imu")
+        mounting.header.frame_id, q = "optical", mounting.transform.rotation
+        q.x, q.y, q.z, q.w = IMU_TURN.as_quat().tolist()
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        node.create_publisher(TFMessage, "/tf_static", latched).publish(TFMessage(transforms=[mounting]))
+
+    def messages(self):
+        size = {"width": 640, "height": 480}
+        depth = np.uint16(self.frame.depth * 1000 + 0.5)
+        made = [
+            Image(encoding="bgr8", step=1920, data=array.array("B", self.frame.colour[..., ::-1].tobytes()), **size),
+            Image(encoding="16UC1", step=1280, data=array.array("B", depth.tobytes()), **size),
+            CameraInfo(k=self.frame.camera.matrix.ravel(), **size),
+        ]
+        for message in made:
+            message.header.frame_id, message.header.stamp.sec, message.header.stamp.nanosec = (
+                "optical",
+                self.second,
+                4321,
+            )
+        return made
+
+    def publish(self, change=lambda messages: None):
+        self.second += 1
+        for step in range(4) if self.imu_on else ():
+            sample = Imu()
+            sample.header.frame_id, sample.header.stamp.sec, sample.header.stamp.nanosec = (
+                "imu",
+                self.second,
+                step * 10**6,
+            )
+            force = sample.linear_acceleration
+            force.x, force.y, force.z = IMU_TURN.inv().apply(self.force).tolist()
+            self.imu.publish(sample)
+        messages = self.messages()
+        change(messages)
+        for publisher, message in zip(self.publishers, messages, strict=True):
+            publisher.publish(message)
+
+
+def said(diagnostics, text):
+    return lambda: any(text in status.message for message in diagnostics for status in message.status)
+
+
+@pytest.mark.usefixtures("estimator")  # which has compiled the kernels
+def test_a_plain_client_gets_poses_and_targets_and_reasons_for_silence(node, capture, shot):
+    client = Client(node, capture)
+    detections, poses = (
+        collect(node, Detection3DArray, "/posecnn/detections"),
+        collect(node, PoseArray, "/jenga/target_poses"),
+    )
+    targets, diagnostics = (
+        collect(node, GraspTargetArray, "/jenga/targets"),
+        collect(node, DiagnosticArray, "/diagnostics"),
+    )
+    boxes, masks = collect(node, Detection2DArray, "/posecnn/detections_2d"), collect(node, Image, "/posecnn/instances")
+    shown = [collect(node, MarkerArray, f"/{name}/markers") for name in ("posecnn", "jenga")]
+    with running(POSECNN) as posecnn, running(SELECTOR) as selector:
+        spin_until(node, said(diagnostics, "no message on camera/camera/color/image_raw"))
+        spin_until(
+            node, lambda: poses and poses[-1].poses and all([boxes, masks, targets, *shown]), each=client.publish
+        )
+
+        # Stamps, frames and geometry.
+        for message in (detections[-1], poses[-1]):
+            assert (message.header.frame_id, message.header.stamp.nanosec) == ("optical", 4321)
+            assert 1000 < message.header.stamp.sec <= client.second
+        assert brick_error(matrix(detections[-1].detections[0].results[0].pose.pose), shot.T_camera_object) < 0.005
+        grasp = matrix(poses[-1].poses[0])
+        assert np.linalg.norm(grasp[:3, 3] - shot.T_camera_object[-1, :3, 3] - 0.0155 * shot.up) < 0.004
+        assert grasp[:3, 2] @ shot.up < -0.999
+        rows, columns = np.nonzero(np.frombuffer(masks[-1].data, np.uint16).reshape(480, 640) == 1)
+        assert (boxes[-1].detections[0].bbox.size_x, boxes[-1].detections[0].bbox.size_y) == (
+            np.ptp(columns) + 1,
+            np.ptp(rows) + 1,
+        )
+
+        # A burst leaves no backlog.
+        seen = len(detections)
+        for _ in range(40):
+            client.publish()
+        spin_until(node, lambda: detections[-1].header.stamp.sec == client.second)
+        assert len(detections) - seen < 25
+
+        # The service, on the node's newest frame and on the caller's own.
+        service, guess = node.create_client(RefinePose, "/posecnn/refine_pose"), detections[-1].detections[0]
+        truth = matrix(guess.results[0].pose.pose)
+        guess.results[0].pose.pose.position.x += 0.01
+        spin_until(node, service.service_is_ready)
+        for frame in ({}, dict(zip(("color", "depth", "camera_info"), client.messages(), strict=True))):
+            reply = spin_until(node, service.call_async(RefinePose.Request(detections=[guess], **frame)).result)
+            assert brick_error(matrix(reply.detections[0].results[0].pose.pose), truth) < 0.004
+        guess.results[0].hypothesis.class_id = "cup"
+        assert (
+            "only brick" in spin_until(node, service.call_async(RefinePose.Request(detections=[guess])).result).message
+        )
+
+        # Bad frames are named, and kill nothing.
+        spin_until(node, said(diagnostics, "are not a 640x480"), each=lambda: client.publish(lambda m: m[0].data.pop()))
+        spin_until(node, said(diagnostics, "intrinsics"), each=lambda: client.publish(lambda m: m[2].k.fill(0)))
+        client.imu_on = False
+        spin_until(node, said(diagnostics, "no targets: too few IMU samples"), each=client.publish)
+        spin_until(node, lambda: targets[-1].problem)
+        assert not targets[-1].targets
+        assert {each.reason for each in targets[-1].refused} == {"unjudged"}
+    assert (posecnn.returncode, selector.returncode) == (0, 0)
+
+
+def test_a_best_effort_camera_without_depth_is_heard(node, capture):
+    client, detections = (
+        Client(node, capture, qos_profile_sensor_data),
+        collect(node, Detection3DArray, "/posecnn/detections"),
+    )
+    with running(POSECNN, {"use_depth": False}):
+        assert len(spin_until(node, lambda: detections, each=client.publish)[0].detections) >= 5
+
+
+@pytest.mark.parametrize(
+    ("module", "parameters", "cause"),
+    [
+        (SELECTOR, {"min_visibility": 80}, "min_visibility must be from 0 to 1"),
+        (POSECNN, {"use_depth": "maybe"}, "use_depth must be true or false"),
+        (CAMERA, {"source": "/no/such/folder"}, "/no/such/folder: no such file"),
+    ],
+)
+def test_a_bad_parameter_ends_the_node_with_its_cause(module, parameters, cause):
+    with running(module, parameters, stderr=subprocess.PIPE, text=True) as process:
+        errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 1
+    assert cause in errors
+    assert "Traceback" not in errors
+
+
+def test_with_no_camera_the_node_says_so_and_keeps_trying(node):
+    pytest.importorskip("pyrealsense2", exc_type=ImportError)
+    diagnostics = collect(node, DiagnosticArray, "/diagnostics")
+    with running(CAMERA, {"serial": 123456}) as process:
+        spin_until(node, lambda: any("camera" in message.status[0].message for message in diagnostics))
+        time.sleep(0.5)
+        assert process.poll() is None
+
+
+def test_a_real_bin_of_cups_through_the_three_nodes(node, shared):
+    folder, meshes = Path(__file__).parents[1] / "benchmarks/models/cups", shared / "data/cups/models"
+    model, captures = load_model(folder, meshes), list(read_captures(shared / "data/cup_pile"))
+    scenes, targets = collect(node, SceneMessage, "/posecnn/scene"), collect(node, GraspTargetArray, "/jenga/targets")
+    results = {}
+
+    def all_answered():
+        judged = {str(each.header): each for each in targets if not each.problem}
+        while scenes and (len(scenes) > 5 or str(scenes[0].header) in judged):
+            message = scenes.pop(0)
+            scene = from_scene(message, model)
+            for number, capture in enumerate(captures):
+                if str(message.header) in judged and np.allclose(scene.depth, capture.frame.depth, atol=1e-3):
+                    results[number] = scene, judged[str(message.header)]
+        return len(results) == 4
+
+    options = {"model": folder, "meshes": meshes}
+    with (
+        running(POSECNN, options),
+        running(SELECTOR, options),
+        running(CAMERA, {"source": shared / "data/cup_pile", "fps": 3}),
+    ):
+        spin_until(node, all_answered)
+
+    assert not results[3][1].targets
+    mesh = model.objects[0].mesh
+    for scene, ranked in (results[number] for number in range(3)):
+        first = ranked.targets[0]
+        patch = render_patch(mesh.vertices, mesh.faces, matrix(first.object_pose), scene.camera, 1000)
+        sensed = scene.depth[patch.top :, patch.left :][: patch.depth.shape[0], : patch.depth.shape[1]]
+        assert np.median(np.abs(sensed - patch.depth)[(sensed > 0) & (patch.depth > 0)]) < 0.005
+        up = np.array([ranked.up.x, ranked.up.y, ranked.up.z])
+        assert (
+            first.height
+            > max(found.T_camera_object[:3, 3] @ up for found in scene.detections if found.score > 0.5) - 0.04
+        )
