@@ -24,7 +24,7 @@ demo: $(READY)
 	$(BIN)/jenga demo --out out
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check

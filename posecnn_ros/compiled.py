@@ -41,5 +41,5 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that only kernels call, and that is cached as part of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(F, numba.njit(fastmath=True, error_model="numpy", **options)(function))

@@ -52,7 +52,7 @@ class Estimator:
         self._shapes = {obj.obj_id: Shape.of(obj) for obj in model.objects}
 
     def estimate(self, frame: Frame) -> Scene:
-        proposals = self._network.propose(frame.colour, frame.camera, ROTATIONS)
+        proposals = self._network.propose(frame, ROTATIONS)
         images = Images.of(frame, proposals.owners)
         refined = self._pool.map(lambda i: self._refined(images, proposals, i), range(len(proposals.classes)))
         candidates = _distinct([c for c in refined if c.found.score >= self.settings.min_score])

@@ -17,6 +17,9 @@ CLONE_NEWNET = 0x40000000
 def pytest_configure():
     """No test may reach a real cell: a private ROS domain, and a private network too where that is allowed."""
     os.environ.update(private_ros("test"))
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        os.environ["ROS_DOMAIN_ID"] = str(60 + int(worker.removeprefix("gw")))
+        os.environ["OMP_NUM_THREADS"] = "1"
     if ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0:
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 

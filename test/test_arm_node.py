@@ -28,7 +28,7 @@ from posecnn_ros.nodes.conversions import header_at, to_pose
 from posecnn_ros.nodes.processes import running
 
 ARM_NODE = "jenga_select.nodes.arm_node"
-TICK, SPEED = 0.05, 12  # simulated seconds a step, and at most so many in a real second
+TICK = 0.1  # simulated seconds
 MOVES = ("survey", "closer", "align", "approach", "lift", "carry", "lower", "retreat")
 PHASES = ("survey", "look", "closer", "align", "approach", "grip", "lift", "carry", "lower", "release", "retreat")
 
@@ -62,7 +62,7 @@ class Bench(ScriptedWorld):
         (folder / "cell.yaml").write_text(yaml.safe_dump(yaml.safe_load(SIMULATED.read_text()) | quick))
         super().__init__(read_cell(folder / "cell.yaml"))
         self.parameters = {"use_sim_time": True, "cell": folder / "cell.yaml", "journal": folder / "journal.json"}
-        self.model, self.lag, self.status, self.steps, self.due = model, 0.0, ArmStatus(), 0, 0.0
+        self.model, self.lag, self.status, self.steps = model, 0.0, ArmStatus(), 0
         self.node, self.executor, self.stack = (
             rclpy.create_node("bench"),
             SingleThreadedExecutor(),
@@ -89,11 +89,17 @@ class Bench(ScriptedWorld):
         self.tick(TICK)
         self.controller.publish()
         self.steps += 1
-        if self.lag is not None and self.steps % 4 == 0:
+        if self.lag is not None and self.steps % 2 == 0:
             self.publish_targets()
-        self.due = max(self.due + TICK / SPEED, time.monotonic() + 0.001)
-        while (left := self.due - time.monotonic()) > 0:
-            self.executor.spin_once(left)
+        # The clock waits for the node to answer something, so a slow machine only makes the test slower.
+        ping = self.clients["step"]
+        if ping.service_is_ready():
+            future, deadline = ping.call_async(Trigger.Request()), time.monotonic() + 0.5
+            while not future.done() and time.monotonic() < deadline:
+                self.executor.spin_once(0.01)
+            ping.remove_pending_request(future)
+        else:
+            self.executor.spin_once(0.01)
 
     def publish_targets(self):
         view = self.view().moved(invert(self.cell.T_flange_camera_link))

@@ -65,7 +65,7 @@ class Cell(Settings):
     grip_time: float = setting(0.6, "Seconds that the gripper needs to close or to open.", (0.05, 10))
     place_gap: float = setting(0.004, "Height above its place at which an object is let go.", (0, 0.01))
     view_height: float = setting(1.2, "Of the camera above the pallet, when it looks at the region.", (0.2, 2.5))
-    close_view: float = setting(0.5, "Of the camera above a target, when it looks closer.", (0.2, 1.5))
+    close_view: float = setting(0.42, "Of the camera above a target, when it looks closer.", (0.2, 1.5))
     boxes: list[Box] = field(default_factory=list)  # walls, tables and whatever else the arm must not touch
 
     def __post_init__(self) -> None:

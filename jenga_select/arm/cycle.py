@@ -96,8 +96,8 @@ class Cycle:
                 continue
             if pick := (yield from self._first_possible([survey], sure_only=True)):
                 return pick, survey.stamp
-            inside = np.flatnonzero(region.contains(survey.objects[:, :3, 3]))
-            offered = [offer.index for offer in survey.offers if offer.index in inside]
+            inside = np.flatnonzero(region.contains(survey.objects[:, :3, 3])).tolist()
+            offered = [offer.detection for offer in survey.offers if offer.detection in inside]
             others = sorted(set(inside) - set(offered), key=lambda i: -survey.objects[i, 2, 3])
             for index in [*offered, *others][:CLOSER_LOOKS]:
                 try:

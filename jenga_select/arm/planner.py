@@ -72,13 +72,13 @@ class Planner:
     def pick(self, q: np.ndarray, offer: Offer, seen: Sequence[View], placed: int) -> Pick:
         """Every move of one pick, or none. `offer` belongs to the last of the views."""
         view = seen[-1]
-        target = view.objects[offer.index]
+        target = view.objects[offer.detection]
         if not self._cell.region.contains(target[:3, 3]):
             raise NoPathError("it is outside the region")
         if -offer.T_frame_tool[2, 2] < np.cos(MAX_TILT):
             raise NoPathError("its grasp is too far from upright")
         above, hand = self._from_above(seen, placed), hand_boxes(self._gripper, offer.width)
-        among = Surroundings(np.delete(view.objects, offer.index, 0), points=above.points)
+        among = Surroundings(np.delete(view.objects, offer.detection, 0), points=above.points)
         ceiling = _top(above.solids)
 
         def plan(T_base_tool: np.ndarray) -> Pick:
@@ -132,7 +132,10 @@ class Planner:
             rise = self._way_out(T_base_tool, loaded, ceiling, UP)
             carry = Move("carry", paths.travel(lift.end, rigid(translation=rise) @ T_base_tool, loaded, above))
             lower = Move("lower", paths.straight(carry.end, -rise, loaded, beside, CAREFUL))
-            back = self._way_out(T_base_tool, hand, max(ceiling, T_base_tool[2, 3] + height), -T_base_tool[:3, 2])
+            # The next move sets out knowing nothing of the stack.
+            back = self._way_out(
+                T_base_tool, hand, _top(self._from_above([], load.slot + 1).solids), -T_base_tool[:3, 2]
+            )
             return [lift, carry, lower], Move("retreat", paths.straight(lower.end, back, hand, beside))
 
         poses = [cell.place(load.slot) @ flip @ T_place_tool for flip in (np.eye(4), HALF_TURN)]

@@ -16,6 +16,7 @@ from jenga_select.grasping.grippers import Gripper
 from posecnn_ros.errors import InputError
 
 CAMERA_TIMEOUT = 2.0  # seconds
+STALL = 0.25  # seconds between ticks
 INTERRUPTED = "arm_node ended in the middle of its work; check the cell, then reset"
 
 
@@ -43,7 +44,7 @@ class Supervisor:
         self.outcome = Outcome("fault", self.journal.fault) if self.journal.fault else Outcome("", "waiting for start")
         self._job: Steps[Outcome] | None = None
         self._watched = self._needs_camera = self._grip_known = False
-        self._view_arrived = 0.0
+        self._view_arrived, self._last_tick, self._ticks_to_skip = 0.0, clock(), 0
 
     @property
     def state(self) -> str:
@@ -88,6 +89,8 @@ class Supervisor:
         self.journal.save()
 
     def tick(self) -> None:
+        if self._catching_up():
+            return
         if self._job is None:
             if not self._grip_known and self.driver.controller.status() and not self.driver.controller.objection():
                 self._grip_known, self._job = True, self._first_reading()
@@ -108,6 +111,15 @@ class Supervisor:
             self._end(Outcome("fault", str(error)))
         except Exception as error:  # even a bug must leave the arm stopped
             self._end(Outcome("fault", f"internal error: {error!r}"))
+
+    def _catching_up(self) -> bool:
+        """After this process has stalled, messages wait unread. Judged at once, the controller would seem silent."""
+        before, self._last_tick = self._last_tick, self.driver.now()
+        if self._ticks_to_skip:
+            self._ticks_to_skip -= 1
+        elif self._last_tick - before > STALL:
+            self._ticks_to_skip = 3
+        return self._ticks_to_skip > 0
 
     def _require_rest(self) -> None:
         if self._job:

@@ -12,7 +12,7 @@ from posecnn_ros.objects.known import KnownObject
 
 
 class Offer(NamedTuple):
-    index: int  # of its object in the view
+    detection: int  # of its object in the view
     T_frame_tool: np.ndarray
     width: float
     score: float

@@ -50,7 +50,9 @@ def _cloud(scene: Scene, thinning: int) -> np.ndarray:
     if scene.depth is None:
         return np.empty((0, 6))
     step = max(1, round(scene.camera.fx / 200))
-    return _readings(np.require(scene.depth, np.float32, "CW"), scene.instances, scene.camera, step, step * thinning)
+    return _readings(
+        np.ascontiguousarray(scene.depth, np.float32), scene.instances, scene.camera, step, step * thinning
+    )
 
 
 def _surface(found: Detection, index: int) -> np.ndarray:

@@ -149,11 +149,11 @@ class ArmNode(BaseNode):
     def _show(self, status: ArmStatus) -> None:
         status.header = self._shown.header
         if status != self._shown:
-            status.header, self._shown = header_at(self.now(), ""), status
+            status.header, before, self._shown = header_at(self.now(), ""), self._shown, status
             self._status.publish(status)
             if status.state == "waiting":
                 self.get_logger().info(f"next move: {status.phase}; call /arm/step to run it")
-            elif status.state == "idle":
+            elif status.state == "idle" and before.state != "idle":
                 self.get_logger().info(status.message)
         self.report(ERROR if status.outcome == "fault" else OK, status.message, state=status.state, phase=status.phase)
 

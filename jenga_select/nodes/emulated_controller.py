@@ -62,12 +62,13 @@ class EmulatedController:
         parts, prefix, group = FollowJointTrajectory.Impl, f"{ACTION}/_action/", ReentrantCallbackGroup()
         self._feedback = node.create_publisher(parts.FeedbackMessage, prefix + "feedback", 10)
         node.create_publisher(GoalStatusArray, prefix + "status", qos_profile_action_status_default)
-        for kind, name, callback in (
+        services: list[tuple[Any, str, Any]] = [
             (parts.SendGoalService, prefix + "send_goal", self._on_goal),
             (parts.GetResultService, prefix + "get_result", self._on_result),
             (CancelGoal, prefix + "cancel_goal", self._on_cancel),
             *((kind, name, partial(self._on_call, name)) for name, kind in ALL_SERVICES.items()),
-        ):
+        ]
+        for kind, name, callback in services:
             node.create_service(kind, name, callback, callback_group=group)
 
     def publish(self) -> None:

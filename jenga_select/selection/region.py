@@ -25,4 +25,4 @@ class Region(NamedTuple):
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         points = move(self.T_region_points, points)
-        return ((points >= self.low) & (points <= self.high)).all(-1)
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(-1))

@@ -13,13 +13,14 @@ from jenga_select.simulation.setup import Setup
 from jenga_select.simulation.stacks import random_stack
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.transforms import invert, move
+from posecnn_ros.objects.shapes import cube
 from posecnn_ros.sources.capture import ImuSample
 
 TICK = 0.02  # seconds
 CONTACT_STOP = 150.0  # newtons on the tool
 HOME = np.array([0.0, 0.0, 0.0, 0.0, -np.pi / 2, 0.0])
 PLACED_WITHIN = 0.012  # metres, at every corner
-_CORNERS = np.stack(np.meshgrid(*[(-0.5, 0.5)] * 3), -1).reshape(-1, 3)
+_CORNERS = cube().vertices
 
 
 @dataclass
@@ -95,8 +96,10 @@ class SimulatedCell:
     def _keep_score(self, struck: bool) -> None:
         """A collision is a contact stop, the gripper on anything but the object under it, or the arm on any object."""
         touched, boxes = self.physics.touched(), self.physics.boxes()
-        nearest = int(np.linalg.norm(boxes[:, :3, 3] - self._tool[:3, 3], axis=1).argmin())
-        if nearest in touched and nearest != self._target:
+        distances = np.linalg.norm(boxes[:, :3, 3] - self._tool[:3, 3], axis=1)
+        nearest = int(distances.argmin())
+        arriving = distances[nearest] < self._setup.obj.size[2] / 2 + self._setup.gripper.tip + 0.015
+        if (arriving or nearest in touched) and nearest != self._target:
             self._measure_disturbance(newcomer=nearest)
         solids = np.array([box(T, self._setup.obj.size) for T in boxes])
         colliding = struck or bool(touched - {nearest}) or first_overlap(self._robot()[None], solids[None], 0.0)[0] >= 0

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from jenga_select.arm.cell import Cell
 from jenga_select.grasping.grippers import Gripper
+from posecnn_ros.objects.shapes import cube
 
 TIMESTEP = 0.004
 FINGER_SPEED = 0.05  # m/s
@@ -59,10 +60,12 @@ def world_xml(
     else:
         _add_fingers(tool, equality, actuators, gripper, fingers)
 
+    # As a mesh, because MuJoCo's own box-on-box contacts let a turned box creep.
+    _add(_add(root, "asset"), "mesh", name="solid", vertex=cube().vertices * size)
     for T in boxes:
         body = _add(world, "body", **_at(T))
         _add(body, "freejoint")
-        _add(body, "geom", type="box", size=size / 2, mass=cell.object_mass, **SOLID)
+        _add(body, "geom", type="mesh", mesh="solid", mass=cell.object_mass, **SOLID)
         for shape in _around_holes(size / 2, width / 2, hole_radius) if hole_radius else [{"size": size / 2}]:
             _add(body, "geom", type="box", **shape, **FELT)
     return tostring(root, "unicode")

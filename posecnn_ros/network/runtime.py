@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from posecnn_ros.files import reading
-from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.transforms import ray_rotation
 from posecnn_ros.network import layout
 from posecnn_ros.network.voting import vote
@@ -16,6 +16,8 @@ from posecnn_ros.objects.model import DENSE, ROTATION, Model
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
 import onnxruntime
+
+LARGEST = 125.0  # pixels: an object's diameter at the large end of what training shows most
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,19 @@ class Network:
             )
         self._diameters = np.array([obj.diameter for obj in model.objects])
 
-    def propose(self, colour: np.ndarray, camera: Camera, hypotheses: int) -> Proposals:
+    def _focal(self, depth: np.ndarray | None) -> float:
+        """The focal length to resize to: the usual one, or less if depth says that objects would look too large."""
+        readings = np.empty(0) if depth is None else depth[::16, ::16][depth[::16, ::16] > 0]
+        if not len(readings):
+            return layout.FOCAL
+        fitting = LARGEST * float(np.percentile(readings, 30)) / self._diameters.mean()
+        return min(max(fitting, layout.FOCAL / 4), layout.FOCAL)
+
+    def propose(self, frame: Frame, hypotheses: int) -> Proposals:
+        colour, camera, wanted = frame.colour, frame.camera, self._focal(frame.depth)
         # Whole cells, so that the cells' masks scale back to the picture exactly.
         columns, rows = (
-            max(1, round(side * layout.FOCAL / focal / layout.STRIDE))
+            max(1, round(side * wanted / focal / layout.STRIDE))
             for side, focal in ((camera.width, camera.fx), (camera.height, camera.fy))
         )
         small = camera.resized(columns * layout.STRIDE, rows * layout.STRIDE)

@@ -107,10 +107,11 @@ def _peaks(ballots: np.ndarray, classes: np.ndarray, rows: int, columns: int) ->
     tally = np.zeros(((rows * STRIDE + 2 * MARGIN) // BIN, (columns * STRIDE + 2 * MARGIN) // BIN))
     bins = np.floor((ballots[:, :2] + MARGIN) / BIN).astype(np.int64)
     free = (bins[:, 0] > 0) & (bins[:, 1] > 0) & (bins[:, 0] < tally.shape[1] - 1) & (bins[:, 1] < tally.shape[0] - 1)
-    for i in np.flatnonzero(free):
+    voters = [i for i in range(len(ballots)) if free[i]]
+    for i in voters:
         tally[bins[i, 1] - 1 : bins[i, 1] + 2, bins[i, 0] - 1 : bins[i, 0] + 2] += ballots[i, 3]
     strength = np.zeros(len(ballots))
-    for i in np.flatnonzero(free):
+    for i in voters:
         strength[i] = tally[bins[i, 1], bins[i, 0]]
 
     peaks, peak_classes, count = np.empty((MAX_INSTANCES, 3)), np.empty(MAX_INSTANCES, np.int64), 0
@@ -120,11 +121,7 @@ def _peaks(ballots: np.ndarray, classes: np.ndarray, rows: int, columns: int) ->
             continue
         peak = peaks[count]
         peak[:] = ballots[seed, :3]
-        near = [
-            i
-            for i in range(len(ballots))
-            if free[i] and classes[i] == classes[seed] and _gap(ballots[i], peak) < REACH**2
-        ]
+        near = [i for i in voters if free[i] and classes[i] == classes[seed] and _gap(ballots[i], peak) < REACH**2]
         for _ in range(3):
             x = y = size = total = 0.0
             for i in near:

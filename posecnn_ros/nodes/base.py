@@ -30,7 +30,7 @@ class BaseNode(Node):
         self.stopping = threading.Event()
         self._workers: list[threading.Thread] = []
         self._failure: BaseException | None = None
-        self._status, self._reported, self._logged = DiagnosticStatus(), 0.0, (OK, 0.0)
+        self._diagnosis, self._reported, self._logged = DiagnosticStatus(), 0.0, (OK, 0.0)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(0.5, self._publish_status)
 
@@ -88,7 +88,7 @@ class BaseNode(Node):
     def report(self, level: bytes, message: str, **values: Any) -> None:
         """Set what /diagnostics says of this node. Trouble is logged too, at most every five seconds."""
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
-        self._status = DiagnosticStatus(level=level, name=self.get_name(), message=message, values=pairs)
+        self._diagnosis = DiagnosticStatus(level=level, name=self.get_name(), message=message, values=pairs)
         self._reported = time.monotonic()
         if level != OK and (level != self._logged[0] or self._reported > self._logged[1] + 5):
             self._logged = (level, self._reported)
@@ -99,7 +99,7 @@ class BaseNode(Node):
         return "nothing has happened"
 
     def _publish_status(self) -> None:
-        status = self._status
+        status = self._diagnosis
         if time.monotonic() > self._reported + SILENCE:
             status = DiagnosticStatus(level=WARN, name=self.get_name(), message=self.waiting_for())
         if self._diagnostics.get_subscription_count():

@@ -53,17 +53,16 @@ class CameraNode(BaseNode):
 
     def _replay(self) -> None:
         while not self.stopping.is_set():
-            shift = None  # from the recording's clock to ours
-            for capture in self._captures():
-                first = shift is None
-                if first or capture.still or abs(capture.stamp + shift - self.now()) > MAX_CLOCK_ERROR:
+            shift = 0.0  # from the recording's clock to ours
+            for number, capture in enumerate(self._captures()):
+                if capture.still or abs(capture.stamp + shift - self.now()) > MAX_CLOCK_ERROR:
                     shift = self.now() - capture.stamp
                 repeats = math.ceil(self._settings.hold * self._settings.fps) if capture.still else 1
                 for repeat in range(max(repeats, 1)):
-                    due = capture.stamp + (shift or 0.0) + repeat / self._settings.fps
+                    due = capture.stamp + shift + repeat / self._settings.fps
                     if self.stopping.wait(due - self.now()):
                         return
-                    self._publish(capture, self.now() if capture.still else due, first and not repeat)
+                    self._publish(capture, self.now() if capture.still else due, number == repeat == 0)
                 self.stopping.wait(PAUSE * capture.still)
             if not self._settings.loop:
                 return

@@ -43,7 +43,7 @@ class KnownObject:
         largest_faces = kept.normals[np.argsort(-kept.areas)[:6]]
         axes = np.concatenate([T_object_box[:3, :3].T, principal, largest_faces])
         symmetry = find_symmetry(surface, axes, diameter)
-        return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size[::-1], symmetry)
+        return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size[::-1].copy(), symmetry)
 
     def __str__(self) -> str:
         count = len(self.symmetry.rotations)

@@ -17,6 +17,11 @@ class Mesh:
     faces: np.ndarray  # (f, 3) int32, anticlockwise seen from outside
     colours: np.ndarray | None = None  # (v, 3) uint8 sRGB
 
+    def __post_init__(self) -> None:
+        # One layout for every mesh, or the kernels would be compiled again for each.
+        object.__setattr__(self, "vertices", np.ascontiguousarray(self.vertices, np.float64))
+        object.__setattr__(self, "faces", np.ascontiguousarray(self.faces, np.int32))
+
     @cached_property
     def _crosses(self) -> np.ndarray:
         a, b, c = self.vertices[self.faces].transpose(1, 0, 2)
@@ -76,7 +81,7 @@ class Mesh:
         if colours is not None:
             colours = np.concatenate([colours, (members @ colours).astype(np.uint8)])
         faces = np.concatenate([self.faces, np.column_stack([border[:, ::-1], count + loop])])
-        return Mesh(np.concatenate([self.vertices, members @ self.vertices]), faces.astype(np.int32), colours)
+        return Mesh(np.concatenate([self.vertices, members @ self.vertices]), faces, colours)
 
     def simplified(self, max_faces: int) -> "Mesh":
         if len(self.faces) <= max_faces:
@@ -92,4 +97,4 @@ class Mesh:
         colours = self.colours
         if colours is not None:
             colours = colours[KDTree(self.vertices).query(vertices)[1]]
-        return Mesh(vertices, faces.astype(np.int32), colours)
+        return Mesh(vertices, faces, colours)

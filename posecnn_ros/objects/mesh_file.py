@@ -39,7 +39,7 @@ def read_mesh(path: Path, units: str | None = None) -> tuple[Mesh, str]:
     painted = colours.shape == loaded.vertices.shape and np.ptp(colours, axis=0).any()
     vertices, faces = np.array(loaded.vertices) * UNITS[units], np.array(loaded.faces, np.int32)
     mesh = Mesh(vertices, faces, colours if painted else None).closed()
-    return (replace(mesh, faces=mesh.faces[:, ::-1].copy()) if mesh.volume < 0 else mesh), units
+    return (replace(mesh, faces=mesh.faces[:, ::-1]) if mesh.volume < 0 else mesh), units
 
 
 def _units(path: Path, longest: float, given: str | None) -> str:

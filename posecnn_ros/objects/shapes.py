@@ -11,7 +11,7 @@ from posecnn_ros.objects.mesh import Mesh
 def convex(points: np.ndarray) -> Mesh:
     """The hull of points that are all its corners."""
     hull = ConvexHull(points)
-    mesh = Mesh(points, hull.simplices.astype(np.int32))
+    mesh = Mesh(points, hull.simplices)
     outward = np.einsum("fi,fi->f", mesh.normals, hull.equations[:, :3]) > 0
     return Mesh(points, np.where(outward[:, None], mesh.faces, mesh.faces[:, ::-1]))
 
@@ -27,7 +27,7 @@ def lathe(profile: np.ndarray, sides: int = 20) -> Mesh:
     ring, step = np.divmod(np.arange((len(profile) - 1) * sides), sides)
     a, b = ring * sides + step, ring * sides + (step + 1) % sides
     faces = np.concatenate([np.stack([a, b, b + sides], 1), np.stack([a, b + sides, a + sides], 1)])
-    return Mesh(vertices, faces.astype(np.int32))
+    return Mesh(vertices, faces)
 
 
 def brick() -> Mesh:
@@ -47,4 +47,4 @@ def brick() -> Mesh:
         cap = ids[Delaunay(vertices[ids, :2]).simplices]
         in_hole = (hole_at[cap[:, :1]] >= 0) & (hole_at[cap] == hole_at[cap[:, :1]])
         faces.append(cap[~in_hole.all(1), ::side])
-    return Mesh(vertices, np.concatenate(faces).astype(np.int32))
+    return Mesh(vertices, np.concatenate(faces))

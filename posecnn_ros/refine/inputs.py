@@ -8,6 +8,7 @@ import numpy as np
 from posecnn_ros.compiled import helper
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.geometry.transforms import invert
 from posecnn_ros.objects.known import KnownObject
 
 CREASE = np.radians(35)  # faces that meet at more than this show an edge in the picture
@@ -30,8 +31,18 @@ class Shape(NamedTuple):
         cosines = np.einsum("ei,ei->e", mesh.normals[mesh.edges[:, 2]], mesh.normals[mesh.edges[:, 3]])
         angles = np.arccos(cosines.clip(0, 1))
         sharpness = np.where(angles > CREASE, angles / (np.pi / 2), 0.0)
-        arrays = mesh.vertices, mesh.faces, mesh.normals, mesh.edges, sharpness, obj.centre
-        return cls(*map(np.ascontiguousarray, arrays), obj.diameter, np.linalg.inv(obj.T_object_box), obj.size.copy())
+        T_box_object = invert(obj.T_object_box)
+        return cls(
+            mesh.vertices,
+            mesh.faces,
+            mesh.normals,
+            mesh.edges,
+            sharpness,
+            obj.centre,
+            obj.diameter,
+            T_box_object,
+            obj.size,
+        )
 
 
 class Images(NamedTuple):
@@ -47,7 +58,14 @@ class Images(NamedTuple):
     def of(cls, frame: Frame, owners: np.ndarray) -> "Images":
         grey = cv2.GaussianBlur(cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY), (3, 3), 0.6)
         depth = np.zeros(grey.shape, np.float32) if frame.depth is None else frame.depth
-        return cls(frame.camera, grey, *cv2.spatialGradient(grey), np.require(depth, np.float32, "CW"), frame.depth is not None, owners)
+        return cls(
+            frame.camera,
+            grey,
+            *cv2.spatialGradient(grey),
+            np.ascontiguousarray(depth, np.float32),
+            frame.depth is not None,
+            owners,
+        )
 
 
 @helper

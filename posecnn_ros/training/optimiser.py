@@ -37,7 +37,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def optimisers(network: nn.Module, lr: float) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
     for weight in network.parameters():
         if weight.requires_grad:
             dense = weight.ndim > 1 and min(weight.shape[:2]) >= 32

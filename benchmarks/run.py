@@ -1,0 +1,21 @@
+"""Every figure in docs/figures.md, in one run."""
+
+import argparse
+from pathlib import Path
+
+import accuracy
+import picking
+import speed
+
+PARTS = {"speed": speed.measure, "accuracy": accuracy.measure, "picking": picking.measure}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/score")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    args = parser.parse_args()
+    if not (args.shared / "data").is_dir():
+        parser.error(f"{args.shared}: there are no test sets in it")
+    for name in args.only:
+        for label, figures in PARTS[name](args.shared):
+            print(f"{label:34}", ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)
