@@ -30,7 +30,7 @@ class ScriptedWorld:
     def __init__(self, cell=CELL):
         self.cell, self.emulator = cell, Emulator(ARM, HOME)
         self.seen = view_of(rigid(turn((0, 0, 0.4)), (0.9, 0.25, -0.3445)))
-        self.slippery = self.held = False
+        self.slippery = self.held = self.closed = False
         self.released_at, self.writes = [], []
         write = self.emulator.signals.write_single_io
         self.emulator.signals.write_single_io = lambda address, value: (
@@ -46,7 +46,7 @@ class ScriptedWorld:
         closed = self.emulator.signals.bits[self.cell.grip_output]
         if self.held and not closed:
             self.released_at.append(self.tool)
-        reaching = closed and not self.held and self.seen.offers
+        reaching, self.closed = closed and not self.closed and self.seen.offers, closed
         at_brick = reaching and np.linalg.norm(self.tool - self.seen.offers[0].T_frame_tool[:3, 3]) < 0.002
         self.held = bool(closed and not self.slippery and (self.held or at_brick))
         self.emulator.signals.bits[self.cell.grip_input] = int(self.held)

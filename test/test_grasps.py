@@ -8,7 +8,11 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
 
-TAUGHT = "format: 1\ngripper: Prongs\ngrasps:\n  - {object: brick, position: [0, 0, 1e-2], approach: [0, 0, -1], width: 0.11}\n"
+TAUGHT = """format: 1
+gripper: Prongs
+grasps:
+  - {object: brick, position: [0, 0, 1e-2], approach: [0, 0, -1], width: 0.11}
+"""
 
 
 def planned(obj, choice="", folder=None):

@@ -48,6 +48,11 @@ def test_the_highest_come_first_and_the_grasp_goes_down_into_the_holes(select):
     assert selection.targets[0].width == pytest.approx(0.11, abs=5e-4)
 
 
+def test_in_a_full_layer_the_corners_come_first_and_the_middle_last(select):
+    order, _ = select([lying(0.245 * i, 0.12 * j) for i in (-1, 0, 1) for j in (-1, 0, 1)], top_k=9)
+    assert (sorted(order[:4]), order[-1]) == ([0, 2, 6, 8], 4)
+
+
 def test_visibility_is_the_share_in_view_and_in_the_picture(select):
     edge = (1.2 - 0.071) * 320 / 615
     _, selection = select([lying(0, 0), lying(0.12, 0, 1), lying(-edge, 0.25)])

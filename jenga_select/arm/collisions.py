@@ -45,7 +45,7 @@ class Collisions:
         first_holding_points(self._mount[None], np.zeros((1, 3)), 0.0)
 
     def find(self, q: np.ndarray, hand: np.ndarray, around: Surroundings) -> str | None:
-        """The first collision at any of the joint angles (n, 6). `hand` is the gripper and its load, in the tool frame."""
+        """The first collision at joint angles (n, 6). `hand` is the gripper and its load, in the tool's frame."""
         cell, links = self._cell, self._arm.chain.box_links
         T_base_flange = self._arm.flange(q)[:, None]
         bodies = np.concatenate([self._arm.boxes(q), carried(T_base_flange, self._mount)], 1)

@@ -121,9 +121,7 @@ class Planner:
         upright = int(np.abs(held[2, :3]).argmax())
         height = 2 * held[3, upright]
         if abs(height - cell.place_pitch[2]) > 0.003:
-            raise NoPathError(
-                f"it stands {1000 * height:.0f} mm high, and a layer of the pattern is {1000 * cell.place_pitch[2]:.0f} mm"
-            )
+            raise NoPathError(f"it stands {height:.3f} m high, and the pattern's layers are {cell.place_pitch[2]:g} m")
         R_box_place = frame_along(np.eye(3)[upright] * np.sign(held[2, upright]), np.eye(3)[int(upright == 0)])
         T_place_tool = rigid(R_box_place.T, (0, 0, height / 2 + cell.place_gap)) @ invert(pose_of(load.box))
         beside = Surroundings(self._pile(load.slot), points=above.points)

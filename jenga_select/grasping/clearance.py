@@ -36,6 +36,15 @@ class Obstacles:
         area = _area_above(self.points, index, invert(T @ seen.T_object_view), seen.depth, inset, seen.cell)
         return area > LEAST_AREA
 
+    def free_sides(self, index: int, found: Detection, up: np.ndarray) -> np.ndarray:
+        """(2, 2) for each level axis of the object's box: whether nothing stands against its two sides."""
+        T_camera_box = found.T_camera_object @ found.obj.T_object_box
+        upward = up @ T_camera_box[:3, :3]
+        axes = np.argsort(np.abs(upward))
+        T_camera_box[:3, :3] = T_camera_box[:3, axes] * np.copysign(1, upward[axes[2]])
+        size = found.obj.size[axes]
+        return _area_beside(self.points, index, invert(T_camera_box), size / 2) < 0.03 * size[0] * size[1]
+
     def in_the_way(self, index: int, T_camera_tool: np.ndarray, boxes: np.ndarray) -> bool:
         """Whether anything but the object lies where the gripper's `boxes` pass on their approach."""
         return _area_swept(self.points, index, invert(T_camera_tool), boxes) > LEAST_AREA / 4
@@ -105,3 +114,16 @@ def _area_swept(points: np.ndarray, own: int, T_tool_camera: np.ndarray, boxes: 
             if not beside and -LIFT < z < boxes[k, 0, 2] + boxes[k, 1, 2] and points[i, 5] != own:
                 area += points[i, 4]
     return area
+
+
+@kernel
+def _area_beside(points: np.ndarray, own: int, T_box_camera: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """What lies within half the box's width of each side, from its middle upwards; +z is up."""
+    areas, reach = np.zeros((2, 2)), min(half[0], half[1])
+    for i in range(len(points)):
+        p = moved(T_box_camera, row(points, i))
+        if 0 < p[2] < LIFT and points[i, 5] != own:
+            for axis in range(2):
+                if 0 < abs(p[axis]) - half[axis] < reach and abs(p[1 - axis]) < 0.7 * half[1 - axis]:
+                    areas[axis, int(p[axis] > 0)] += points[i, 4]
+    return areas

@@ -53,7 +53,7 @@ class MotoROS2:
         self._action = ActionClient(node, FollowJointTrajectory, ACTION)
 
     def _on_joints(self, message: JointState) -> None:
-        # Joint names can be configured on the controller. Under other names than the URDF's, its order is S, L, U, R, B, T.
+        # The controller may have other names than the URDF. Its order is then taken: S, L, U, R, B, T.
         names = list(message.name)
         self._names = self._urdf_names if sorted(names) == sorted(self._urdf_names) else names
         if len(names) == len(message.position) == 6:

@@ -83,8 +83,10 @@ class Selector:
         camera, up = Camera(400.0, 400.0, 4.0, 4.0, 8, 8), np.array([0.0, 0.0, -1.0])
         scene = Scene([found], np.zeros((8, 8), np.uint16), np.zeros((8, 8), np.float32), camera)
         visibilities(scene)
-        Obstacles(scene).on_top_of(0, found, up)
-        Obstacles(scene).in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
+        obstacles = Obstacles(scene)
+        obstacles.on_top_of(0, found, up)
+        obstacles.free_sides(0, found, up)
+        obstacles.in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
 
     def select(self, scene: Scene, up: np.ndarray, region: Region | None = None) -> Selection:
         """`up` is the IMU's, in the camera's frame. Only objects whose centre is in `region` are offered."""
@@ -93,40 +95,31 @@ class Selector:
         centres = np.array([move(each.T_camera_object, each.obj.centre) for each in found]).reshape(-1, 3)
         heights, visible = centres @ up, visibilities(scene)
         refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if region and not region.contains(centre)}
-        order = [i for i in self._order(scene, heights, visible) if i not in refused]
-        obstacles = Obstacles(scene) if rule == "stack" and order else None
-
-        targets: list[Target] = []
-        for place, i in enumerate(order):
-            # The paper cuts by height first, and so may return nothing while a lower object lies free.
-            cut = (place if rule == "paper" else len(targets)) >= self.settings.top_k
-            if rule == "stack" and found[i].score < self.settings.min_target_score:
-                refused[i] = Reason.DOUBTFUL
-            elif rule in ("stack", "paper") and visible[i] < self.settings.min_visibility:
-                refused[i] = Reason.HIDDEN
-            elif cut:
-                refused[i] = Reason.LOW
-            elif isinstance(outcome := self._grasp(i, found[i], up, obstacles), Reason):
-                refused[i] = outcome
-            else:
-                targets.append(outcome)
-        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
-
-    def _order(self, scene: Scene, heights: np.ndarray, visible: np.ndarray) -> list[int]:
-        """The order in which the rule considers the detections."""
-        scores = np.array([each.score for each in scene.detections])
-        if self.settings.rule == "random":  # seeded by the scene, so that it is repeatable
-            return np.random.default_rng(int(1e6 * scores.sum())).permutation(len(scores)).tolist()
-        order = np.argsort(-(scores if self.settings.rule == "confidence" else heights), kind="stable").tolist()
-        if self.settings.rule != "stack":
-            return order
-        # Within a layer, height is noise. There the object that shows most of itself is the freest.
-        layers, top = {}, np.inf
+        scores, settings = np.array([each.score for each in found]), self.settings
+        order = [i for i in _order(rule, heights, scores) if i not in refused]
+        if rule == "paper":  # it cuts by height first, and so may offer nothing while a lower object lies free
+            refused |= dict.fromkeys(order[settings.top_k :], Reason.LOW)
         for i in order:
-            if heights[i] < top - LAYER * scene.detections[i].obj.size[2]:
-                top = heights[i]
-            layers[i] = top
-        return sorted(order, key=lambda i: (-layers[i], -visible[i] * scores[i]))
+            if rule == "stack" and scores[i] < settings.min_target_score:
+                refused[i] = Reason.DOUBTFUL
+            elif rule in ("stack", "paper") and visible[i] < settings.min_visibility:
+                refused.setdefault(i, Reason.HIDDEN)
+        order = [i for i in order if i not in refused]
+
+        obstacles = Obstacles(scene) if rule == "stack" and order else None
+        targets: list[Target] = []
+        for layer in _layers(order, heights, found) if obstacles else [order]:
+            if obstacles and len(layer) > 1 and len(targets) < settings.top_k:
+                # Within a layer, height is noise. An object with a free side each way comes out most easily.
+                free = {i: obstacles.free_sides(i, found[i], up) for i in layer}
+                layer.sort(key=lambda i: (-free[i].any(1).sum(), -free[i].sum(), -visible[i] * scores[i]))
+            for i in layer:
+                outcome = self._grasp(i, found[i], up, obstacles) if len(targets) < settings.top_k else Reason.LOW
+                if isinstance(outcome, Reason):
+                    refused[i] = outcome
+                else:
+                    targets.append(outcome)
+        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
 
     def _grasp(self, index: int, found: Detection, up: np.ndarray, obstacles: Obstacles | None) -> Target | Reason:
         """The most upright grasp, among those that `obstacles` leave free."""
@@ -143,3 +136,20 @@ class Selector:
             if obstacles is None or not obstacles.in_the_way(index, T_camera_tool[k], self.gripper.boxes(width)):
                 return Target(index, T_camera_tool[k], width)
         return Reason.BLOCKED if len(order) else Reason.TILTED
+
+
+def _order(rule: str, heights: np.ndarray, scores: np.ndarray) -> list[int]:
+    """The order in which a rule considers the detections."""
+    if rule == "random":  # seeded by the scene, so that it is repeatable
+        return np.random.default_rng(int(1e6 * scores.sum())).permutation(len(scores)).tolist()
+    return np.argsort(-(scores if rule == "confidence" else heights), kind="stable").tolist()
+
+
+def _layers(order: list[int], heights: np.ndarray, found: list[Detection]) -> list[list[int]]:
+    """Split detections, highest first, where the height drops."""
+    layers: list[list[int]] = []
+    for i in order:
+        if not layers or heights[i] < heights[layers[-1][0]] - LAYER * found[i].obj.size[2]:
+            layers.append([])
+        layers[-1].append(i)
+    return layers

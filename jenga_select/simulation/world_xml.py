@@ -80,7 +80,8 @@ def _add_fingers(
         _add(finger, "inertial", pos=(0, 0, 0), mass=0.5, diaginertia=(1e-3, 1e-3, 1e-3))
         _add(
             finger, "joint", name=name, type="slide", axis=(-np.sign(centre[0]), 0, 0), range=(0, 2 * gripper.travel),
-            damping=gripper.force / FINGER_SPEED, armature=20, solreflimit=(2 * TIMESTEP, 1), solimplimit=(0.99, 0.99, 0.001),
+            damping=gripper.force / FINGER_SPEED, armature=20,
+            solreflimit=(2 * TIMESTEP, 1), solimplimit=(0.99, 0.99, 0.001),
         )  # fmt: skip
         if gripper.kind == "prongs":
             _add(finger, "geom", type="capsule", size=(half[0], half[2] - half[0]), **TOOL)
