@@ -10,7 +10,7 @@ from jenga_select.arm.cell import Cell
 from jenga_select.arm.driver import STILL, Driver, FaultError, Steps
 from jenga_select.arm.journal import Journal
 from jenga_select.arm.paths import NoPathError
-from jenga_select.arm.planner import Move, Pick, Planner
+from jenga_select.arm.planner import UP, Move, Pick, Planner
 from jenga_select.arm.views import Offer, View
 from jenga_select.selection.gravity import WINDOW
 
@@ -83,37 +83,43 @@ class Cycle:
 
     def _choose(self) -> Steps[tuple[Pick, float] | Outcome]:
         """A pick and the stamp of its picture, from the first viewpoint that gives one."""
-        region, leftovers, all_seen = self._cell.region, False, True
+        surveys, leftovers = list[View](), False
         self._reasons.clear()
-        for number, eye in enumerate(self._planner.viewpoints()):
+        for eye in self._planner.viewpoints():
             try:
-                survey = yield from self._look_from(eye, [], "survey")
+                surveys.append((yield from self._look_from(eye, [], "survey")))
             except NoPathError as error:
-                if number == 0:
+                if not surveys:
                     raise
                 self._reasons[f"a viewpoint is ruled out: {error}"] += 1
-                all_seen = False
+                leftovers = True  # for all that is known
                 continue
-            if pick := (yield from self._first_possible([survey], sure_only=True)):
-                return pick, survey.stamp
-            inside = np.flatnonzero(region.contains(survey.objects[:, :3, 3])).tolist()
-            offered = [offer.detection for offer in survey.offers if offer.detection in inside]
-            others = sorted(set(inside) - set(offered), key=lambda i: -survey.objects[i, 2, 3])
-            for index in [*offered, *others][:CLOSER_LOOKS]:
+            if pick := (yield from self._first_possible(surveys, sure_only=True)):
+                return pick, surveys[-1].stamp
+            for spot in self._worth_a_closer_look(surveys[-1]):
+                leftovers = True
                 try:
-                    eye = survey.objects[index, :3, 3] + (0, 0, self._cell.close_view)
-                    close = yield from self._look_from(eye, [survey], "closer")
+                    close = yield from self._look_from(spot + UP * self._cell.close_view, surveys, "closer")
                 except NoPathError as error:
                     self._reasons[str(error)] += 1
                     continue
-                if pick := (yield from self._first_possible([survey, close], sure_only=False)):
+                if pick := (yield from self._first_possible([*surveys, close], sure_only=False)):
                     return pick, close.stamp
-            raised = region.contains(survey.points) & (survey.points[:, 2] > region.low[2] + LEFTOVER_HEIGHT)
-            leftovers |= len(inside) > 0 or raised.sum() >= LEFTOVER_POINTS
             yield from self._run(self._planner.to_safety(self._driver.q, self._journal.placed))
-        if leftovers or not all_seen:
+        if leftovers:
             return Outcome("unpickable", f"objects remain that cannot be picked ({self._why()})")
         return Outcome("empty", "the region is empty")
+
+    def _worth_a_closer_look(self, view: View) -> list[np.ndarray]:
+        """The targets, then the highest other objects, and last the highest of whatever else is there."""
+        region, centres = self._cell.region, view.objects[:, :3, 3]
+        order = dict.fromkeys([*(offer.detection for offer in view.offers), *np.argsort(-centres[:, 2]).tolist()])
+        spots = [centres[i] for i in order if region.contains(centres[i])][:CLOSER_LOOKS]
+        raised = view.points[region.contains(view.points) & (view.points[:, 2] > region.low[2] + LEFTOVER_HEIGHT)]
+        if len(raised) >= LEFTOVER_POINTS:
+            top = raised[np.argsort(-raised[:, 2])[: 4 * LEFTOVER_POINTS]]
+            spots.append(np.median(top, axis=0) - UP * LEFTOVER_HEIGHT)
+        return spots
 
     def _why(self) -> str:
         return "; ".join(reason for reason, _ in self._reasons.most_common(4)) or "none is recognised"

@@ -62,11 +62,14 @@ class Planner:
         return np.column_stack([low[:2] + shares * (high - low)[:2], heights])
 
     def to_view(self, q: np.ndarray, eye: np.ndarray, seen: Sequence[View], placed: int) -> Trajectory:
-        """Put the camera at `eye`, looking down, with the picture's width along the region's length."""
+        """Put the camera at `eye`, or as far above as the tool needs, with the picture's width along the region."""
         low, high, _ = self._cell.region
         T_base_camera = rigid(frame_along(-UP, np.eye(3)[(high - low)[:2].argmax()]), eye)
-        poses = [T_base_camera @ flip @ self._T_camera_tool for flip in (np.eye(4), HALF_TURN)]
         around = self._from_above(seen, placed)
+        T_base_camera[:3, 3] += self._way_out(
+            T_base_camera @ self._T_camera_tool, self._empty_hand, _top(around.solids), UP
+        )
+        poses = [T_base_camera @ flip @ self._T_camera_tool for flip in (np.eye(4), HALF_TURN)]
         return self._nearest_that_works(q, poses, lambda pose: self.paths.travel(q, pose, self._empty_hand, around))
 
     def pick(self, q: np.ndarray, offer: Offer, seen: Sequence[View], placed: int) -> Pick:
@@ -86,13 +89,13 @@ class Planner:
             back = self._way_out(T_base_tool, hand, ceiling, -T_base_tool[:3, 2])
             align = Move("align", self.paths.travel(q, rigid(translation=back) @ T_base_tool, hand, above))
             approach = Move("approach", self.paths.straight(align.end, -back, hand, among, CAREFUL))
-            return Pick(load, [align, approach], *self._delivery(approach.end, load, among, above))
+            return Pick(load, [align, approach], *self._delivery(approach.end, load, among))
 
         return self._nearest_that_works(q, [offer.T_frame_tool, offer.T_frame_tool @ HALF_TURN], plan)
 
     def put_down(self, q: np.ndarray, load: Load) -> Pick:
-        """From wherever the arm stopped. Nothing is known of the stack, so the whole region counts as full."""
-        return Pick(load, [], *self._delivery(q, load, Surroundings(), self._from_above([], load.slot)))
+        """From wherever the arm stopped, with nothing known of the stack."""
+        return Pick(load, [], *self._delivery(q, load, Surroundings()))
 
     def to_safety(self, q: np.ndarray, placed: int) -> list[Move]:
         """From wherever the empty arm stopped: fingers out the way they came in, then straight up."""
@@ -110,7 +113,9 @@ class Planner:
                 )
         return moves
 
-    def _delivery(self, q: np.ndarray, load: Load, among: Surroundings, above: Surroundings) -> tuple[list[Move], Move]:
+    def _delivery(self, q: np.ndarray, load: Load, among: Surroundings) -> tuple[list[Move], Move]:
+        """The load goes over the whole region, since no picture shows all of it."""
+        above = replace(self._from_above([], load.slot), points=among.points)
         cell, paths, pose = self._cell, self.paths, self.paths.tool(q)
         hand = hand_boxes(self._gripper, load.width)
         loaded, ceiling = np.array([*hand, load.box]), _top(above.solids)
@@ -160,7 +165,7 @@ class Planner:
             over = ((points[:, :2] > low[:2]) & (points[:, :2] < high[:2])).all(1)
             objects = np.concatenate([view.objects for view in seen])
             high = np.array([*high[:2], max(points[over, 2].max(initial=low[2] + 0.01), _top(objects))])
-        return replace(Surroundings(), solids=np.array([box_between(low, high), *self._pile(placed)]), points=points)
+        return Surroundings(solids=np.array([box_between(low, high), *self._pile(placed)]), points=points)
 
     def _nearest_that_works(self, q: np.ndarray, poses: Iterable[np.ndarray], plan: Callable[[np.ndarray], T]) -> T:
         def effort(pose: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from posecnn_ros.render.patch import Patch, render_patch
 from posecnn_ros.render.raster import dot, moved, pixel, plus, row
 
 ON_EDGE, OFF_EDGE = 2.5, 4.0  # pixels
+DEPTH_STEP = 0.6  # what a step in depth counts for; it places an edge less finely than colour does
 
 
 @kernel
@@ -59,9 +60,18 @@ def _edge_support(images: Images, shape: Shape, T: np.ndarray, patch: Patch, own
     edges = edge_samples(images, shape, T, patch, owner)
     found, total = find_edges(images, edges, T, math.ceil(OFF_EDGE + 2)), 0.0
     for i in range(len(edges)):
-        u, v = pixel(images.camera, moved(T, row(edges, i)))
+        p, nu, nv = moved(T, row(edges, i)), edges[i, 3], edges[i, 4]
+        (u, v), support = pixel(images.camera, p), 0.0
         for offset, weight in ((0.0, 1.0), (-OFF_EDGE, -0.25), (OFF_EDGE, -0.25)):
-            total += weight * min(pull(found[i], u * edges[i, 3] + v * edges[i, 4] + offset, ON_EDGE)[1], 1.0)
+            support += weight * min(pull(found[i], u * nu + v * nv + offset, ON_EDGE)[1], 1.0)
+        # An object on others of its colour may show no edge at all, but the depth steps down beside it.
+        if inside(images.camera, u, v, OFF_EDGE):
+            one = images.depth[round(v + OFF_EDGE * nv), round(u + OFF_EDGE * nu)] - p[2]
+            other = images.depth[round(v - OFF_EDGE * nv), round(u - OFF_EDGE * nu)] - p[2]
+            tolerance = depth_tolerance(p[2])
+            if abs(min(one, other)) < 1.5 * tolerance and max(one, other) > 3 * tolerance:
+                support = max(support, DEPTH_STEP)
+        total += support
     return total / (len(edges) + 10)
 
 
