@@ -15,7 +15,7 @@ from posecnn_ros.network.runtime import Network, Proposals
 from posecnn_ros.objects.model import Model
 from posecnn_ros.refine.hypotheses import PERTURBATIONS, best_pose
 from posecnn_ros.refine.icp import align
-from posecnn_ros.refine.inputs import Images, Shape
+from posecnn_ros.refine.inputs import NO_VOTES, Images, Instance, Shape
 from posecnn_ros.refine.levelling import parallel_axis, shared_normal
 from posecnn_ros.refine.masks import draw_visible
 from posecnn_ros.refine.score import score
@@ -37,8 +37,7 @@ class EstimatorSettings(Settings):
 
 class _Candidate(NamedTuple):
     found: Detection
-    owner: int  # its index in Images.owners
-    area: float  # the pixels that voted for it
+    instance: Instance
 
 
 class Estimator:
@@ -64,7 +63,7 @@ class Estimator:
 
         instances = np.zeros(images.depth.shape, np.uint16)
         nearest = np.full(images.depth.shape, 1e9, np.float32)
-        for label, (found, owner, _) in enumerate(candidates, 1):
+        for label, (found, (owner, _, _)) in enumerate(candidates, 1):
             draw_visible(
                 instances, nearest, label, images, self._shapes[found.obj.obj_id], found.T_camera_object, owner
             )
@@ -76,7 +75,7 @@ class Estimator:
 
         def refined(guess: Detection) -> Detection:
             shape, start = self._shapes[guess.obj.obj_id], np.array([guess.T_camera_object])
-            return Detection(guess.obj, *best_pose(images, shape, start, self.settings.perturbations, -1, 0.0))
+            return Detection(guess.obj, *best_pose(images, shape, start, self.settings.perturbations, NO_VOTES))
 
         return list(self._pool.map(refined, guesses))
 
@@ -87,28 +86,25 @@ class Estimator:
         scene, T = self.estimate(frame), rigid(translation=(0, 0, 20 * obj.diameter) - obj.centre)
         self.refine(frame, [Detection(obj, T, 0.0)])
         images, shape = Images.of(frame, np.zeros((64, 64), np.int16)), self._shapes[obj.obj_id]
-        self._levelled(images, _Candidate(Detection(obj, T, 0.0), 0, 0.0), obj.axes[0])
+        self._levelled(images, _Candidate(Detection(obj, T, 0.0), NO_VOTES), obj.axes[0])
         draw_visible(scene.instances, images.depth, 1, images, shape, T, 0)
 
     def _refined(self, images: Images, proposals: Proposals, index: int) -> _Candidate:
-        obj, centre, area = (
-            self.model.objects[proposals.classes[index]],
-            proposals.centres[index],
-            proposals.areas[index],
-        )
+        obj, centre = self.model.objects[proposals.classes[index]], proposals.centres[index]
+        instance = Instance(index, float(proposals.areas[index]), float(proposals.certainties[index]))
         likely = proposals.rotations[index, : max(1, np.count_nonzero(proposals.odds[index] >= MIN_ODDS))]
         guesses = np.array([rigid(R, centre - R @ obj.centre) for R in likely])
-        T, fit = best_pose(images, self._shapes[obj.obj_id], guesses, self.settings.perturbations, index, area)
-        return _Candidate(Detection(obj, T, fit), index, area)
+        T, fit = best_pose(images, self._shapes[obj.obj_id], guesses, self.settings.perturbations, instance)
+        return _Candidate(Detection(obj, T, fit), instance)
 
     def _levelled(self, images: Images, candidate: _Candidate, normal: np.ndarray) -> _Candidate:
-        found, owner, area = candidate
+        found, instance = candidate
         axis = parallel_axis(found, normal)
         if axis is None:
             return candidate
         shape = self._shapes[found.obj.obj_id]
-        T = align(images, shape, found.T_camera_object, owner, np.array([axis, normal]))
-        fit = score(images, shape, T, owner, area)
+        T = align(images, shape, found.T_camera_object, instance.owner, np.array([axis, normal]))
+        fit = score(images, shape, T, instance)
         # An object that really leans fits clearly worse when it is made level.
         if fit < 0.9 * found.score:
             return candidate

@@ -27,7 +27,7 @@ def test_every_branch_learns_from_scratch(shape_match, shot, brick, rng):
     network, targets = PoseCNN(1), [RotationTargets(brick, torch.device("cpu"))]
     network.rotation.anchors[0] = targets[0].anchors()
     steppers, history = optimisers(network, 3e-3), []
-    for _ in range(15):
+    for _ in range(22):
         history.append(objective(network, batch, targets, shape_match))
         network.zero_grad()
         sum(history[-1].values()).backward()

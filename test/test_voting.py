@@ -28,6 +28,7 @@ def test_four_dozen_touching_copies_come_apart(rng):
     assert (which[votes.cells] == truth).mean() > 0.99
     assert np.array_equal(votes.boxes, np.hstack([centres[which] - (36, 20), centres[which] + (36, 20)]))
     assert np.allclose(votes.sizes, 85)
+    assert np.allclose(votes.certainties, np.e / (np.e + 2))
     assert np.array_equal(votes.classes, which % 6 < 3)
 
 

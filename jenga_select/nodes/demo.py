@@ -29,7 +29,7 @@ from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.objects.model import load_model
 
 TIMEOUT = 420  # seconds for either half; the first run compiles the kernels
-OBJECTS = 4
+OBJECTS = 3
 FILM_FPS = 12
 
 
@@ -108,14 +108,17 @@ def _clear(graph: _Graph, film: Path) -> None:
         reply = start.call_async(Trigger.Request())
         rclpy.spin_until_future_complete(graph.node, reply, timeout_sec=5)
         time.sleep(0.2)
-        return bool(reply.done() and reply.result().success) or latest[STATUS].phase != ""
+        return bool(reply.done() and reply.result().success)
 
     graph.wait(started)
+    graph.wait(lambda: latest[STATUS].phase or latest[STATUS].outcome == "fault")
     graph.node.create_subscription(Image, FILM, lambda message: frames.append(conversions.from_image(message)), 5)
-    for count in range(1, OBJECTS + 1):
-        graph.wait(lambda count=count: latest[STATUS].placed >= count or latest[STATUS].outcome == "fault")  # type: ignore[misc]
-        print(f"placed {latest[STATUS].placed}", flush=True)
-    graph.wait(lambda: latest[STATUS].outcome)
+    while not latest[STATUS].outcome:
+        before = latest[STATUS]
+        graph.wait(lambda before=before: latest[STATUS] is not before)  # type: ignore[misc]
+        if latest[STATUS].placed > before.placed:
+            print(f"placed {latest[STATUS].placed} of {OBJECTS}", flush=True)
+    graph.wait(lambda: frames)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / film.name
         writer = cv2.VideoWriter(str(draft), cv2.VideoWriter.fourcc(*"mp4v"), FILM_FPS, frames[0].shape[1::-1])

@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from jenga_select.nodes.cell_settings import CellSettings
 from jenga_select.nodes.target_messages import TARGETS, to_target_markers, to_targets
-from jenga_select.selection.gravity import GravityFilter, NoGravityError
+from jenga_select.selection.gravity import GravityFilter, MovingError, NoGravityError
 from jenga_select.selection.region import Region
 from jenga_select.selection.selector import Selection, Selector, SelectorSettings, unjudged
 from posecnn_ros.errors import InputError
@@ -92,7 +92,7 @@ class SelectorNode(BaseNode):
             if not last_chance and time.monotonic() < deadline:
                 return
             frame, T_frame_camera, selection = header, np.eye(4), unjudged(scene, str(error))
-            self.report(WARN, f"no targets: {error}")
+            self.report(WARN, f"no targets: {error}", routine=isinstance(error, MovingError))
         self._waiting = None
         self._publish(to_targets(frame, scene, selection, T_frame_camera))
         if self._markers.get_subscription_count():

@@ -26,6 +26,10 @@ class NoGravityError(Exception):
     """The message says why gravity cannot be trusted."""
 
 
+class MovingError(NoGravityError):
+    """On an arm, this is the usual state between two looks."""
+
+
 class GravityFilter:
     def __init__(self) -> None:
         self._samples: deque[ImuSample] = deque(maxlen=2000)
@@ -55,9 +59,9 @@ class GravityFilter:
         if not np.isfinite([forces, rates]).all():
             raise NoGravityError("the IMU's readings are not finite")
         if (rate := np.sqrt(np.square(rates).sum(1).mean())) > MAX_ROTATION_RATE:
-            raise NoGravityError(f"the camera is moving: it turns at {rate:.2f} rad/s")
+            raise MovingError(f"the camera is moving: it turns at {rate:.2f} rad/s")
         if (shake := np.sqrt(forces.var(0).sum())) > MAX_SHAKE:
-            raise NoGravityError(f"the camera is moving: its acceleration varies by {shake:.2f} m/s^2")
+            raise MovingError(f"the camera is moving: its acceleration varies by {shake:.2f} m/s^2")
         if abs((magnitude := np.linalg.norm(forces.mean(0))) - G) > MAX_MAGNITUDE_ERROR:
             raise NoGravityError(f"the IMU reads {magnitude:.2f} m/s^2, which is not gravity alone")
         return unit(forces.mean(0))

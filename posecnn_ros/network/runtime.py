@@ -28,6 +28,7 @@ class Proposals:
     classes: np.ndarray  # (n,)
     boxes: np.ndarray  # (n, 4) left, top, right, bottom, in pixels
     areas: np.ndarray  # (n,) pixels that voted
+    certainties: np.ndarray  # (n,) how sure those were of their label
     centres: np.ndarray  # (n, 3) in the camera's frame
     rotations: np.ndarray  # (n, k, 3, 3) R_camera_object, the likeliest first
     odds: np.ndarray  # (n, k) the probability of each
@@ -87,4 +88,4 @@ class Network:
         )
         boxes = votes.boxes * np.tile([camera.width / small.width, camera.height / small.height], 2)
         areas = np.bincount(votes.cells[votes.cells >= 0], minlength=len(centres)) * (owners.size / votes.cells.size)
-        return Proposals(owners, votes.classes, boxes, areas, centres, rotations, odds)
+        return Proposals(owners, votes.classes, boxes, areas, votes.certainties, centres, rotations, odds)

@@ -39,6 +39,7 @@ class Votes(NamedTuple):
     centres: np.ndarray  # (n, 2)
     sizes: np.ndarray  # (n,) the object's diameter on the picture: focal * diameter / distance
     boxes: np.ndarray  # (n, 4) left, top, right, bottom of the visible part
+    certainties: np.ndarray  # (n,) the mean probability that the instance's cells give their label
     pooled: np.ndarray  # (n, features) the mean over the instance's cells
 
 
@@ -50,7 +51,7 @@ def vote(labels: np.ndarray, centres: np.ndarray, features: np.ndarray) -> Votes
 
     cells = np.full(labels.shape[:2], -1, np.int32)
     pooled = np.zeros((len(peaks), features.shape[2]), np.float32)
-    counts = np.zeros((len(peaks), 1), np.float32)
+    counts, certainties = np.zeros((len(peaks), 1), np.float32), np.zeros(len(peaks))
     boxes = np.empty((len(peaks), 4))
     boxes[:, :2], boxes[:, 2:] = 1e9, -1e9
     for i in range(len(ballots)):
@@ -63,13 +64,16 @@ def vote(labels: np.ndarray, centres: np.ndarray, features: np.ndarray) -> Votes
             y, x = where[i]
             cells[y, x] = best
             counts[best, 0] += 1
+            certainties[best] += (
+                1 / np.exp(labels[y, x] - labels[y, x, classes[i] + 1]).sum() - certainties[best]
+            ) / counts[best, 0]
             for channel in range(features.shape[2]):
                 pooled[best, channel] += features[y, x, channel]
             for axis, cell in enumerate((x, y)):
                 boxes[best, axis] = min(boxes[best, axis], cell * STRIDE)
                 boxes[best, axis + 2] = max(boxes[best, axis + 2], (cell + 1) * STRIDE)
     pooled /= np.maximum(counts, np.float32(1))
-    return Votes(cells, peak_classes, peaks[:, :2].copy(), peaks[:, 2].copy(), boxes, pooled)
+    return Votes(cells, peak_classes, peaks[:, :2].copy(), peaks[:, 2].copy(), boxes, certainties, pooled)
 
 
 @helper

@@ -1,11 +1,14 @@
 """What all the nodes share: checked parameters, diagnostics, and a clean start and stop."""
 
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import fields
+from importlib import resources
+from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
@@ -85,12 +88,12 @@ class BaseNode(Node):
         self._workers.append(threading.Thread(target=guarded, daemon=True))
         self._workers[-1].start()
 
-    def report(self, level: bytes, message: str, **values: Any) -> None:
-        """Set what /diagnostics says of this node. Trouble is logged too, at most every five seconds."""
+    def report(self, level: bytes, message: str, *, routine: bool = False, **values: Any) -> None:
+        """Set what /diagnostics says of this node. Trouble that is not routine is logged too, but not often."""
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
         self._diagnosis = DiagnosticStatus(level=level, name=self.get_name(), message=message, values=pairs)
         self._reported = time.monotonic()
-        if level != OK and (level != self._logged[0] or self._reported > self._logged[1] + 5):
+        if level != OK and not routine and (level != self._logged[0] or self._reported > self._logged[1] + 5):
             self._logged = (level, self._reported)
             self.get_logger().warning(message)
 
@@ -126,7 +129,15 @@ class BaseNode(Node):
             raise self._failure
 
 
+def _make_room_for_images() -> None:
+    """Use our Fast DDS profile, unless the user has transport settings of their own."""
+    own = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+    if not any(map(os.environ.get, own)) and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+        os.environ[own[0]] = str(resources.files("posecnn_ros.nodes") / "fastdds.xml")
+
+
 def run_node(kind: Callable[[], BaseNode]) -> int:
+    _make_room_for_images()
     # rclpy's own handler would close the context before a node could send its last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -4,7 +4,7 @@ import numpy as np
 
 from posecnn_ros.compiled import kernel
 from posecnn_ros.refine.icp import FREE, align, nudge
-from posecnn_ros.refine.inputs import Images, Shape
+from posecnn_ros.refine.inputs import Images, Instance, Shape
 from posecnn_ros.refine.score import score
 from posecnn_ros.render.raster import moved
 
@@ -30,7 +30,7 @@ PERTURBATIONS = np.array(
 
 @kernel
 def best_pose(
-    images: Images, shape: Shape, guesses: np.ndarray, perturbations: int, owner: int, area: float
+    images: Images, shape: Shape, guesses: np.ndarray, perturbations: int, instance: Instance
 ) -> tuple[np.ndarray, float]:
     """Try `guesses` (n, 4, 4) in order, then perturbations of the best so far, until one convinces."""
     best, best_score = guesses[0].copy(), -1.0
@@ -45,8 +45,8 @@ def best_pose(
             for axis in range(3, 6):
                 twist[axis] *= shape.diameter
             nudge(T, twist, moved(T, middle))
-        T = align(images, shape, T, owner, FREE.copy())
-        found = score(images, shape, T, owner, area)
+        T = align(images, shape, T, instance.owner, FREE.copy())
+        found = score(images, shape, T, instance)
         if found > best_score:
             best, best_score = T, found
         if best_score >= CONVINCING:

@@ -45,6 +45,17 @@ class Shape(NamedTuple):
         )
 
 
+class Instance(NamedTuple):
+    """What the network says of the object in hand."""
+
+    owner: int  # its value in Images.owners
+    area: float  # the pixels that voted for it
+    certainty: float  # how sure they were of their label
+
+
+NO_VOTES = Instance(-1, 0.0, 1.0)
+
+
 class Images(NamedTuple):
     camera: Camera
     grey: np.ndarray  # uint8, smoothed

@@ -1,6 +1,6 @@
 """How well a pose explains the picture, from 0 to 1.
 
-The score is a product of five tests, so that failing any one is enough. Each gives full marks at
+The score is a product of six tests, so that failing any one is enough. Each gives full marks at
 about the level that a true pose reaches on a real sensor.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from posecnn_ros.compiled import helper, kernel
 from posecnn_ros.refine.edges import find_edges, pull
-from posecnn_ros.refine.inputs import Images, Shape, depth_tolerance, inside
+from posecnn_ros.refine.inputs import Images, Instance, Shape, depth_tolerance, inside
 from posecnn_ros.refine.samples import PATCH_SIDE, edge_samples
 from posecnn_ros.render.patch import Patch, render_patch
 from posecnn_ros.render.raster import dot, moved, pixel, plus, row
@@ -20,8 +20,8 @@ DEPTH_STEP = 0.6  # what a step in depth counts for; it places an edge less fine
 
 
 @kernel
-def score(images: Images, shape: Shape, T: np.ndarray, owner: int, area: float) -> float:
-    """`area` is the number of pixels that voted for instance `owner`, or 0 where there are no votes."""
+def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> float:
+    owner, area, certainty = instance
     patch = render_patch(shape.vertices, shape.faces, T, images.camera, PATCH_SIDE)
     whole = voted = confirmed = contradicted = unvoted = 0.0
     normals = (0.0, 0.0, 0.0)
@@ -43,15 +43,20 @@ def score(images: Images, shape: Shape, T: np.ndarray, owner: int, area: float) 
                 # Seeing through the object is impossible. Something in front may only be hiding it.
                 contradicted += 2.0 if miss > 0 else 1.0 * own
 
-    # Depth agrees; the pose covers the votes; what shows of it was voted for; enough shows; edges lie on edges.
+    # Besides the network's certainty: depth agrees, the pose covers the votes, what shows of it was voted for,
+    # enough of it shows, and its edges lie on the picture's.
     fits = _ramp(confirmed / (confirmed + contradicted + 1), 0.35, 0.8) if images.has_depth else 1.0
     covers = _ramp(voted * patch.step**2 / area, 0.3, 0.85) if area else 1.0
     claimed = _ramp(1 - unvoted / (confirmed + 1), 0.0, 0.7)
-    shows = _ramp((confirmed if images.has_depth else voted) / (whole + 1), 0.0, 0.55)
+    # One small face says little, even if all of it shows, so the measure is at least the broadest side.
+    scale = images.camera.fx / patch.step / max(moved(T, (shape.centre[0], shape.centre[1], shape.centre[2]))[2], 0.01)
+    shows = _ramp(
+        (confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.size[0] * shape.size[1]), 0.0, 0.55
+    )
     edges = _ramp(_edge_support(images, shape, T, patch, owner), -0.05, 0.6)
     # The more ways the confirmed surface faces, the less the pose rests on its edges.
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
-    return fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
+    return _ramp(certainty, 0.4, 0.9) * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
 
 
 @kernel
