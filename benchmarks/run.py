@@ -14,7 +14,7 @@ if __name__ == "__main__":
     parser.add_argument("shared", type=Path, help="the folder that holds data/ and tools/score")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     args = parser.parse_args()
-    if not (args.shared / "data").is_dir():
+    if not (args.shared / "data").is_dir() and args.only != ["picking"]:
         parser.error(f"{args.shared}: there are no test sets in it")
     for name in args.only:
         for label, figures in PARTS[name](args.shared):

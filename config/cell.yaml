@@ -57,6 +57,6 @@ place_gap: 0.004
 # Of the camera above the pallet, when it looks at the region. 0.2 to 2.5.
 view_height: 1.2
 # Of the camera above a target, when it looks closer. 0.2 to 1.5.
-close_view: 0.5
+close_view: 0.42
 # Walls, tables and whatever else the arm must not touch, each as {min: [x, y, z], max: [x, y, z]}.
 boxes: []

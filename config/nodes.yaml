@@ -1,5 +1,5 @@
 # Every parameter of every node, at its default. Copy this file, edit it, and launch with params:=FILE.
-# A launch file's own arguments, such as model and cell, take precedence.
+# Arguments given to a launch file, such as model:= and mode:=, take precedence.
 
 /**/camera_node:
   ros__parameters:
@@ -25,7 +25,7 @@
     # A folder of meshes, for a model that holds none.
     meshes: ""
     # Poses that score less are not reported. 0 to 1.
-    min_score: 0.3
+    min_score: 0.45
     # Perturbed starts tried for a pose that does not convince. 0 to 11.
     perturbations: 7
     # Threads for the network and the refinement; 0 takes the cores, up to 8. 0 to 64.

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from posecnn_ros.nodes.launching import argument, common, isolated, node, value
+from posecnn_ros.nodes.launching import MODEL, argument, common, isolated, node
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -11,8 +11,8 @@ def generate_launch_description() -> LaunchDescription:
             argument("source", "A BOP folder or image, a RealSense recording, or 'demo'.", "demo"),
             *isolated("replay"),
             *common("camera_link"),
-            node("camera_node", source=value("source")),
-            node("posecnn_node"),
-            node("selector_node"),
+            node("camera_node", {"source": str}),
+            node("posecnn_node", MODEL),
+            node("selector_node", MODEL),
         ]
     )

@@ -2,22 +2,23 @@
 
 from launch import LaunchDescription
 
-from posecnn_ros.nodes.launching import argument, common, isolated, node, value
+from posecnn_ros.nodes.launching import MODEL, argument, common, isolated, node
 
 
 def generate_launch_description() -> LaunchDescription:
-    cell = {"use_sim_time": True, "cell": "simulated", "gripper": value("gripper")}
+    shared = MODEL | {"gripper": str}
     return LaunchDescription(
         [
-            argument("objects", "In the stack, up to 36.", "9"),
-            argument("seed", "Of the stack.", "0"),
-            argument("gripper", "A gripper's name or kind; empty takes the first that fits.", ""),
-            argument("mode", "run, step (slow, asking before each move) or dry_run.", "run"),
+            argument("objects", "In the stack, up to 36."),
+            argument("seed", "Of the stack."),
+            argument("gripper", "A gripper's name or kind, instead of the first that fits."),
+            argument("mode", "run, step (slow, asking before each move) or dry_run."),
             *isolated("sim"),
             *common("r1/base", simulated=True),
-            node("sim_node", objects=value("objects", int), seed=value("seed", int), gripper=value("gripper")),
-            node("posecnn_node", use_sim_time=True),
-            node("selector_node", **cell),
-            node("arm_node", mode=value("mode"), **cell),
+            node("sim_node", shared | {"objects": int, "seed": int}),
+            node("posecnn_node", MODEL, use_sim_time=True),
+            node("selector_node", shared, use_sim_time=True, cell="simulated"),
+            # Never the real cell's journal, whatever the parameter file says.
+            node("arm_node", shared | {"mode": str}, use_sim_time=True, cell="simulated", journal=""),
         ]
     )

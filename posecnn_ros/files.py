@@ -27,6 +27,14 @@ def reading(path: Path, what: str) -> Iterator[None]:
         raise FileError(path, f"cannot read {what}: {cause}") from error
 
 
+def check_format(content: Any, version: int) -> None:
+    """Every file that users keep says which version of its format it has."""
+    if not isinstance(content, dict):
+        raise ValueError("it is empty, or not a set of named values")
+    if str(content["format"]) != str(version):
+        raise ValueError(f"its format is {content['format']}, and this release reads {version}")
+
+
 def read_json(path: Path) -> Any:
     with reading(path, "JSON"):
         return json.loads(path.read_bytes())

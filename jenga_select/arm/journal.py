@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jenga_select.arm.planner import Load
-from posecnn_ros.files import read_json, reading, write_file
+from posecnn_ros.files import check_format, read_json, reading, write_file
 
 FORMAT = 1
 
@@ -19,8 +19,7 @@ class Journal:
         if path and path.exists():
             with reading(path, "the arm's journal"):
                 saved = read_json(path)
-                if saved["format"] != FORMAT:
-                    raise ValueError(f"its format is {saved['format']}, and this release reads {FORMAT}")
+                check_format(saved, FORMAT)
                 self.placed, self.fault = int(saved["placed"]), str(saved["fault"])
                 if load := saved["load"]:
                     self.load = Load(np.array(load["box"], float).reshape(4, 4), load["width"], load["slot"])

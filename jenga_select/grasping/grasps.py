@@ -10,7 +10,7 @@ import numpy as np
 from jenga_select.grasping.grippers import Gripper
 from jenga_select.grasping.proposals import Grasp, propose
 from posecnn_ros.errors import InputError
-from posecnn_ros.files import reading
+from posecnn_ros.files import check_format, reading
 from posecnn_ros.geometry.transforms import frame_along, rigid, unit
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.settings import Settings, read_yaml, setting
@@ -69,8 +69,7 @@ def _read_taught(
 ) -> tuple[str, dict[int, list[Grasp]]]:
     content, by_name, taught = read_yaml(path), {obj.name: obj for obj in objects}, dict[int, list[Grasp]]()
     with reading(path, "the grasps"):
-        if content["format"] != FORMAT:
-            raise ValueError(f"its format is {content['format']}, and this release reads {FORMAT}")
+        check_format(content, FORMAT)
         name = str(content["gripper"]).lower()
         if name not in grippers:
             raise ValueError(f"there is no gripper {name!r}, only {', '.join(grippers)}")

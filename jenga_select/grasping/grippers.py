@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from posecnn_ros.errors import InputError
-from posecnn_ros.files import reading
+from posecnn_ros.files import check_format, reading
 from posecnn_ros.settings import Settings, read_yaml, setting
 
+FORMAT = 1
 DEFAULTS = Path(str(resources.files("jenga_select.grasping") / "grippers.yaml"))
 
 
@@ -57,13 +58,15 @@ class Gripper(Settings):
         return np.array([((0, 0, self.tip - self.reach - palm[2]), palm), *fingers])
 
 
-def read_grippers(path: Path | None = None) -> dict[str, Gripper]:
-    path = path or DEFAULTS
-    entries, grippers = read_yaml(path), {}
+def read_grippers(file: str = "") -> dict[str, Gripper]:
+    """The grippers of a file, by default the built-in ones, by their names in lower case."""
+    path = Path(file).expanduser() if file else DEFAULTS
+    content, grippers = read_yaml(path), {}
     with reading(path, "the grippers"):
-        if not isinstance(entries, dict) or not entries:
+        check_format(content, FORMAT)
+        if not isinstance(content["grippers"], dict):
             raise ValueError("expected each gripper's settings under its name")
-    for name, values in entries.items():
+    for name, values in content["grippers"].items():
         with reading(path, f"gripper {name}"):
             grippers[str(name).lower()] = Gripper.from_mapping(values)
     return grippers

@@ -73,7 +73,7 @@ class ArmNode(BaseNode):
     def _connect(self, settings: ArmSettings) -> None:
         cell = self._cell
         arm = Arm(Path(cell.urdf) if cell.urdf else HC20DTP)
-        grippers = read_grippers(Path(cell.grippers_file) if cell.grippers_file else None)
+        grippers = read_grippers(cell.grippers_file)
         self._gripper, gripper, _ = plan_grasps(self._model.objects, self._model.folder, grippers, cell.gripper)
         journal = Path(settings.journal).expanduser() if settings.journal else None
         if not journal and not cell.simulated:

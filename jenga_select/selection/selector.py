@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +70,7 @@ def unjudged(scene: Scene, problem: str) -> Selection:
 class Selector:
     def __init__(self, model: Model, settings: SelectorSettings | None = None) -> None:
         self.settings = settings = settings or SelectorSettings()
-        grippers = read_grippers(Path(settings.grippers_file) if settings.grippers_file else None)
+        grippers = read_grippers(settings.grippers_file)
         self._objects = model.objects
         self.gripper_name, self.gripper, self._grasps = plan_grasps(
             model.objects, model.folder, grippers, settings.gripper

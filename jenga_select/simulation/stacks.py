@@ -34,7 +34,7 @@ def random_stack(
             x, y, yaw = rng.uniform(-play / 2, play / 2, 3) / (1, 1, size[0] / 2)
             poses.append(rigid(turn((0, 0, yaw)), (lines[0, i] + x, lines[1, j] + y, (layer + 0.5) * size[2])))
 
-    # A loose one lies turned over the middle of a highest column, a little off towards no side that lacks support.
+    # A loose one lies turned on one of the highest columns, near enough to its middle not to tip.
     tops = [column for column in columns if heights[column] == heights.max()]
     taken: list[np.ndarray] = []
     for index in rng.permutation(len(tops)):

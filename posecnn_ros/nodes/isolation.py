@@ -21,9 +21,8 @@ def private_ros(purpose: str) -> dict[str, str]:
 
 
 def on_this_machine_only(purpose: str) -> None:
-    """For a node that is started by hand: isolate it, unless it already has one of the private domains."""
-    domain = os.environ.get("ROS_DOMAIN_ID", "")
-    private = domain in {str(number + spare) for number in DOMAINS.values() for spare in (0, 10)}
-    os.environ.update(private_ros(purpose) | ({"ROS_DOMAIN_ID": domain} if private else {}))
-    if not private:
+    """For a node that may be started by hand: isolate it, unless it has a chosen domain on this machine alone."""
+    chosen = os.environ.get("ROS_DOMAIN_ID", "") not in ("", "0")
+    if not (chosen and os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"):
+        os.environ.update(private_ros(purpose))
         print(f"running in ROS_DOMAIN_ID={os.environ['ROS_DOMAIN_ID']}, apart from any real cell", file=sys.stderr)

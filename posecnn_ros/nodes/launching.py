@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, LogInfo, SetEnvironmentVariable
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, SetEnvironmentVariable
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -13,14 +13,11 @@ from launch_ros.parameter_descriptions import ParameterValue
 from posecnn_ros.nodes.isolation import private_ros
 
 PACKAGE = "posecnn_jenga"
+MODEL = {"model": str, "meshes": str}
 
 
-def argument(name: str, description: str, default: str | None = None) -> DeclareLaunchArgument:
+def argument(name: str, description: str, default: str | None = "") -> DeclareLaunchArgument:
     return DeclareLaunchArgument(name, default_value=default, description=description)
-
-
-def value(name: str, kind: type = str) -> ParameterValue:
-    return ParameterValue(LaunchConfiguration(name), value_type=kind)
 
 
 def isolated(purpose: str) -> list[Any]:
@@ -29,20 +26,27 @@ def isolated(purpose: str) -> list[Any]:
     return [note, *(SetEnvironmentVariable(name, text) for name, text in environment.items())]
 
 
-def node(name: str, **parameters: Any) -> Node:
-    """One of our nodes, with the parameter file and then `parameters`."""
-    if name != "camera_node":
-        parameters |= {"model": value("model"), "meshes": value("meshes")}
-    sources = [LaunchConfiguration("params"), parameters] if parameters else [LaunchConfiguration("params")]
-    return Node(package=PACKAGE, executable=name, parameters=sources, output="screen")
+def node(name: str, arguments: dict[str, type], condition: Any = None, **fixed: Any) -> OpaqueFunction:
+    """One of our nodes. Of the launch `arguments`, only those that are not empty override the parameter file."""
+
+    def make(context: Any) -> list[Node]:
+        given = {
+            key: ParameterValue(LaunchConfiguration(key), value_type=kind)
+            for key, kind in arguments.items()
+            if LaunchConfiguration(key).perform(context)
+        }
+        sources = [LaunchConfiguration("params"), *filter(None, [given | fixed])]
+        return [Node(package=PACKAGE, executable=name, parameters=sources, output="screen")]
+
+    return OpaqueFunction(function=make, condition=condition)
 
 
 def common(fixed_frame: str, simulated: bool = False) -> list[Any]:
     """The arguments that every launch file takes, and rviz2 if it is asked for."""
     config = Path(get_package_share_directory(PACKAGE)) / "config"
     return [
-        argument("model", "A model folder; empty takes the built-in brick.", ""),
-        argument("meshes", "A folder of meshes, for a model that holds none.", ""),
+        argument("model", "A model folder, instead of the built-in brick."),
+        argument("meshes", "A folder of meshes, for a model that holds none."),
         argument("params", "The nodes' parameter file.", str(config / "nodes.yaml")),
         argument("rviz", "Start rviz2.", "false"),
         Node(

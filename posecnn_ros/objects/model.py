@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from posecnn_ros.errors import FileError, InputError
-from posecnn_ros.files import read_json, reading, write_file
+from posecnn_ros.files import check_format, read_json, reading, write_file
 from posecnn_ros.geometry.symmetry import Symmetry
 from posecnn_ros.objects.known import KEPT_FACES, KnownObject
 from posecnn_ros.objects.mesh_file import SUFFIXES, read_mesh, write_mesh
@@ -41,8 +41,7 @@ def load_model(folder: Path | None = None, meshes: Path | None = None) -> Model:
     folder = folder or BRICK
     index = read_json(folder / INDEX)
     with reading(folder / INDEX, "the model"):
-        if index["format"] != FORMAT:
-            raise ValueError(f"its format is {index['format']}, and this release reads {FORMAT}")
+        check_format(index, FORMAT)
         for name, digest in index["files"].items():
             with reading(folder / name, "the model"):
                 if _digest((folder / name).read_bytes()) != digest:

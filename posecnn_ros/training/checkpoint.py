@@ -11,10 +11,10 @@ import torch
 from torch import nn
 
 from posecnn_ros.errors import FileError
-from posecnn_ros.files import reading, write_file
+from posecnn_ros.files import check_format, reading, write_file
 
 NAME = "checkpoint.safetensors"
-FORMAT = "1"
+FORMAT = 1
 
 
 @dataclass
@@ -29,7 +29,7 @@ def save(path: Path, network: nn.Module, optimisers: Sequence[torch.optim.Optimi
     for number, optimiser in enumerate(optimisers):
         for weight, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{weight}/{name}": value for name, value in state.items()}
-    metadata = {"format": FORMAT, "progress": json.dumps(asdict(progress))}
+    metadata = {"format": str(FORMAT), "progress": json.dumps(asdict(progress))}
     write_file(path, safetensors.torch.save({k: v.contiguous() for k, v in tensors.items()}, metadata))
 
 
@@ -37,8 +37,7 @@ def restore(
     path: Path, network: nn.Module, optimisers: Sequence[torch.optim.Optimizer], objects: list[dict[str, Any]]
 ) -> Progress:
     with reading(path, "the checkpoint"), safetensors.safe_open(path, "pt") as file:
-        if file.metadata()["format"] != FORMAT:
-            raise ValueError(f"its format is {file.metadata()['format']}, and this release reads {FORMAT}")
+        check_format(file.metadata(), FORMAT)
         progress = Progress(**json.loads(file.metadata()["progress"]))
         if progress.objects != objects:
             raise FileError(path, "an unfinished run on other meshes; choose another output folder")
