@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from jenga_select.arm.cell import SIMULATED, Cell, read_cell
+from jenga_select.grasping.grippers import read_grippers
 from jenga_select.nodes.arm_node import ArmSettings
 from jenga_select.nodes.selector_node import SelectorNodeSettings
 from jenga_select.nodes.sim_node import SimSettings
@@ -27,6 +28,10 @@ def test_the_parameter_file_lists_every_default(name, kind):
     values = yaml.safe_load((CONFIG / "nodes.yaml").read_text())[f"/**/{name}"]["ros__parameters"]
     assert values.keys() == asdict(kind()).keys()
     assert kind.from_mapping(values) == kind()
+
+
+def test_the_example_gripper_is_the_built_in_one():
+    assert read_grippers(str(CONFIG / "grippers.yaml")) == {"my_prongs": read_grippers()["prongs"]}
 
 
 def test_the_cell_template_gives_no_value_that_only_the_user_can_know():

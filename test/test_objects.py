@@ -59,6 +59,12 @@ def test_formats_and_units_give_the_same_brick(name, scale, tmp_path, rng):
     assert mesh.colours is None
 
 
+def test_a_comment_in_a_windows_code_page_does_no_harm(tmp_path):
+    text = "# Größe in mm, erzeugt für die Prüfung\n" + trimesh.creation.box((200, 100, 50)).export(file_type="obj")
+    (tmp_path / "box.obj").write_text(text, "cp1252", newline="\r\n")
+    assert read_mesh(tmp_path / "box.obj")[0].volume == pytest.approx(0.001)
+
+
 def test_an_open_inside_out_mesh_becomes_a_solid(tmp_path):
     box = trimesh.creation.box((0.2, 0.1, 0.05))
     trimesh.Trimesh(box.vertices, box.faces[box.face_normals[:, 2] > -0.5, ::-1]).export(tmp_path / "open.ply")
