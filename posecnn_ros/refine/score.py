@@ -56,7 +56,9 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     edges = _ramp(_edge_support(images, shape, T, patch, owner), -0.05, 0.6)
     # The more ways the confirmed surface faces, the less the pose rests on its edges.
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
-    return _ramp(certainty, 0.4, 0.9) * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
+    # With no depth to expose a look-alike, the network must be surer.
+    sure = _ramp(certainty, 0.4, 0.9) if images.has_depth else _ramp(certainty, 0.75, 0.94)
+    return sure * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
 
 
 @kernel
