@@ -153,7 +153,7 @@ class ArmNode(BaseNode):
             self._status.publish(status)
             if status.state == "waiting":
                 self.get_logger().info(f"next move: {status.phase}; call /arm/step to run it")
-            elif status.state == "idle" and status.message != before.message:
+            elif status.outcome != "fault" and status.message != before.message:
                 self.get_logger().info(status.message)
         self.report(ERROR if status.outcome == "fault" else OK, status.message, state=status.state, phase=status.phase)
 
