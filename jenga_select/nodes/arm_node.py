@@ -171,8 +171,9 @@ class ArmNode(BaseNode):
         """Keep the callbacks running after a signal until the goal is cancelled: the controller would finish it."""
         self.stopping.wait()
         deadline = time.monotonic() + SHUTDOWN
-        while self._arm and self._arm.state in ("working", "waiting") and time.monotonic() < deadline:
+        while self._shown.state in ("working", "waiting") and time.monotonic() < deadline:
             time.sleep(0.01)
+        time.sleep(0.3)  # a status that is still on its way is dropped once its publisher has gone
 
 
 def main() -> int:
