@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -5,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from support import random_pose
 
 from jenga_select.arm.boxes import box, first_holding_points, first_overlap
-from jenga_select.arm.kinematics import BRANCHES, Arm
+from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.urdf import HC20DTP
 from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.transforms import move, rigid
@@ -40,7 +42,7 @@ def test_inverse_kinematics_finds_the_angles_again_and_every_branch_reaches_the_
     for q in rng.uniform(arm.lower, arm.upper, (150, 6)):
         T = arm.flange(q)
         assert np.allclose(arm.inverse(T, q), q, atol=1e-6)
-        for branch in BRANCHES:
+        for branch in np.array(list(itertools.product((1, -1), repeat=3))):
             if (other := arm.inverse(T, q, branch)) is not None:
                 solved += 1
                 assert np.allclose(arm.flange(other), T, atol=1e-9)

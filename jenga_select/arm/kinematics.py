@@ -5,7 +5,6 @@ The flange is the URDF's tool0, and poses are in the controller's base frame.
 """
 
 import cmath
-import itertools
 import math
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from posecnn_ros.geometry.transforms import invert, turn
 
 _AXES = np.eye(3)[[2, 1, 1, 0, 1, 0]]
 _SKEWS = np.array([np.cross(np.eye(3), axis) for axis in _AXES])
-BRANCHES = np.array(list(itertools.product((1, -1), repeat=3)))
 
 
 class Arm:
