@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from common import CUPS, Rows, output
 
+from jenga_select.cli.evaluate import SHOWN
 from jenga_select.selection.selector import Selector
 from posecnn_ros.estimator import Estimator
 from posecnn_ros.geometry.transforms import unit
@@ -31,6 +32,9 @@ def measure(shared: Path) -> Rows:
             output(*command, shared / "data" / name, "--out", results, *options)
             figures = output("python", shared / "tools/score", kind, shared / "data" / name, results)
             yield " ".join([name, kind, *(word for word in options if word not in ("--model", str(CUPS)))]), figures
+    for options in ([], ["--no-depth"], ["--true-poses"]):
+        for rule, figures in output("jenga", "evaluate", shared / "data/stacks", "--json", *options).items():
+            yield " ".join([rule, *options]), {key: figures[key] for key in SHOWN}
     yield from _bin_of_cups(shared)
 
 

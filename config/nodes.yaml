@@ -28,6 +28,10 @@
     min_score: 0.45
     # Perturbed starts tried for a pose that does not convince. 0 to 11.
     perturbations: 7
+    # How a close look ties pixels to the surface. One of codes, coordinates, none.
+    matching: "codes"
+    # Align each pose to the picture and test it; false reports what the networks say.
+    align: true
     # Threads for the network and the refinement; 0 takes the cores, up to 8. 0 to 64.
     threads: 0
     # Wait for aligned depth and refine with it; false works from colour alone.
@@ -35,10 +39,10 @@
 
 /**/selector_node:
   ros__parameters:
-    # How objects are filtered and ranked. One of stack, paper, confidence, random.
+    # How objects are filtered and ranked. One of stack, paper, swapped, inertial, vision, confidence, random.
     rule: "stack"
-    # The height filter keeps this many objects. 1 to 1000.
-    top_k: 3
+    # The most targets; 0 means five by the stack rule, and three by the others. 0 to 1000.
+    top_k: 0
     # The least visible share of a target's outline. 0 to 1.
     min_visibility: 0.8
     # The least score of a target's pose. 0 to 1.
@@ -55,6 +59,10 @@
     meshes: ""
     # A cell file, or 'simulated' for sim_node's.
     cell: ""
+    # Rank this Detection3DArray topic instead of posecnn_node's scenes.
+    detections_topic: ""
+    # Check those detections against the camera's aligned depth.
+    use_depth: true
     # The frame of the published poses; empty keeps the camera's.
     target_frame: ""
     # The frame of the region of interest; empty means that there is no region.

@@ -23,7 +23,10 @@ def _cache_folder(package: Path) -> Path:
     here = Path(__file__).parent
     sources = [path.read_bytes() for folder in sorted({here, package}) for path in sorted(folder.rglob("*.py"))]
     kernels = [source for source in sources if b"posecnn_ros.compiled" in source]
-    constants = [(here / name).read_bytes() for name in ("network/layout.py", "geometry/camera.py")]
+    constants = [
+        (here / name).read_bytes()
+        for name in ("network/layout.py", "geometry/camera.py", "geometry/symmetry.py", "objects/codes.py")
+    ]
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return root / "posecnn_jenga" / hashlib.sha256(b"".join(kernels + constants)).hexdigest()[:16]
 

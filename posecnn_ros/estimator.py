@@ -1,29 +1,30 @@
-"""From a frame to a scene: label, vote, regress, refine, and keep what the picture supports."""
+"""From a frame to a scene: label, vote, regress, match, align, and keep what the picture supports."""
 
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from posecnn_ros.frame import Detection, Frame, Scene
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import invert, move, rigid
-from posecnn_ros.network.runtime import Network, Proposals
-from posecnn_ros.objects.model import Model
-from posecnn_ros.refine.hypotheses import PERTURBATIONS, best_pose
+from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.network.matching import Matcher
+from posecnn_ros.network.runtime import Network, Proposal
+from posecnn_ros.objects.model import SURFACE, Model
+from posecnn_ros.refine.candidates import Candidate, distinct
+from posecnn_ros.refine.hypotheses import CONVINCING, PERTURBATIONS, best_pose
 from posecnn_ros.refine.icp import align
-from posecnn_ros.refine.inputs import NO_VOTES, Images, Instance, Shape
-from posecnn_ros.refine.levelling import parallel_axis, shared_normal
-from posecnn_ros.refine.masks import draw_visible
+from posecnn_ros.refine.inputs import NO_VOTES, Images, Instance, shape_of
+from posecnn_ros.refine.levelling import parallel_axis, resting_normals
+from posecnn_ros.refine.masks import visible_instances
+from posecnn_ros.refine.pnp import LEAST_MATCHES, centre_match, solve_pnp
 from posecnn_ros.refine.score import score
 from posecnn_ros.settings import Settings, setting
 
-ROTATIONS = 3  # of the network's, tried for each instance
-MIN_ODDS = 0.08  # below which a rotation is not worth trying
-MAX_OVERLAP = 0.3  # share of one object's core that may lie in another's before they are one
+MIN_ODDS = 0.08  # below which a rotation is not worth aligning
+MIN_SHOWN = 0.3  # of its broadest side: an instance that shows less is not worth a close look
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,12 +33,11 @@ class EstimatorSettings(Settings):
     perturbations: int = setting(
         7, "Perturbed starts tried for a pose that does not convince.", (0, len(PERTURBATIONS))
     )
+    matching: str = setting(
+        "codes", "How a close look ties pixels to the surface.", choices=("codes", "coordinates", "none")
+    )
+    align: bool = setting(True, "Align each pose to the picture and test it; false reports what the networks say.")
     threads: int = setting(0, "Threads for the network and the refinement; 0 takes the cores, up to 8.", (0, 64))
-
-
-class _Candidate(NamedTuple):
-    found: Detection
-    instance: Instance
 
 
 class Estimator:
@@ -47,82 +47,81 @@ class Estimator:
         self.model, self.settings = model, settings or EstimatorSettings()
         threads = self.settings.threads or min(len(os.sched_getaffinity(0)), 8)
         self._network = Network(model, threads)
+        matches = self.settings.matching != "none" and SURFACE in model.files
+        self._matcher = Matcher(model, regress=self.settings.matching == "coordinates") if matches else None
         self._pool = ThreadPoolExecutor(threads)
-        self._shapes = {obj.obj_id: Shape.of(obj) for obj in model.objects}
 
     def estimate(self, frame: Frame) -> Scene:
-        proposals = self._network.propose(frame, ROTATIONS)
-        images = Images.of(frame, proposals.owners)
-        refined = self._pool.map(lambda i: self._refined(images, proposals, i), range(len(proposals.classes)))
-        candidates = _distinct([c for c in refined if c.found.score >= self.settings.min_score])
-        normal = shared_normal([c.found for c in candidates])
-        if normal is not None:
-            candidates = list(self._pool.map(lambda c: self._levelled(images, c, normal), candidates))
-        candidates = [c for c in candidates if c.found.score >= self.settings.min_score]
-        candidates.sort(key=lambda c: -c.found.score)
+        return self.complete(frame, *self._network.propose(frame))
 
-        instances = np.zeros(images.depth.shape, np.uint16)
-        nearest = np.full(images.depth.shape, 1e9, np.float32)
-        for label, (found, (owner, _, _)) in enumerate(candidates, 1):
-            draw_visible(
-                instances, nearest, label, images, self._shapes[found.obj.obj_id], found.T_camera_object, owner
-            )
-        return Scene([c.found for c in candidates], instances, frame.depth, frame.camera)
+    def complete(self, frame: Frame, owners: np.ndarray, proposals: Sequence[Proposal]) -> Scene:
+        """Every stage after detection. `owners` gives each pixel's index in `proposals`, or -1."""
+        images, least = Images.of(frame, owners), self.settings.min_score
+        posed = self._pool.map(lambda each: self._posed(frame, images, *each), enumerate(proposals))
+        candidates = distinct([each for each in posed if each.found.score >= least])
+        if self.settings.align:
+            normals = resting_normals([each.found for each in candidates], images)
+            candidates = list(self._pool.map(self._levelled, candidates, normals))
+        candidates = sorted((each for each in candidates if each.found.score >= least), key=lambda c: -c.found.score)
+        instances = visible_instances(frame.camera, candidates)[0]
+        return Scene([each.found for each in candidates], instances, frame.depth, frame.camera)
 
     def refine(self, frame: Frame, guesses: Sequence[Detection]) -> list[Detection]:
         """ICP on a caller's own poses, with no masks. Every guess comes back, scored."""
         images = Images.of(frame, np.full(frame.colour.shape[:2], -1, np.int16))
-
-        def refined(guess: Detection) -> Detection:
-            shape, start = self._shapes[guess.obj.obj_id], np.array([guess.T_camera_object])
-            return Detection(guess.obj, *best_pose(images, shape, start, self.settings.perturbations, NO_VOTES))
-
-        return list(self._pool.map(refined, guesses))
+        return list(self._pool.map(lambda guess: self._aligned(Candidate(guess, NO_VOTES, images)).found, guesses))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for that."""
         frame = Frame(np.zeros((64, 64, 3), np.uint8), None, Camera(400.0, 400.0, 32.0, 32.0, 64, 64))
-        obj = self.model.objects[0]
-        scene, T = self.estimate(frame), rigid(translation=(0, 0, 20 * obj.diameter) - obj.centre)
-        self.refine(frame, [Detection(obj, T, 0.0)])
-        images, shape = Images.of(frame, np.zeros((64, 64), np.int16)), self._shapes[obj.obj_id]
-        self._levelled(images, _Candidate(Detection(obj, T, 0.0), NO_VOTES), obj.axes[0])
-        draw_visible(scene.instances, images.depth, 1, images, shape, T, 0)
+        obj, images = self.model.objects[0], Images.of(frame, np.zeros((64, 64), np.int16))
+        guess = Proposal(0, 64.0**2, 1.0, np.array([0, 0, 20 * obj.diameter]), np.eye(3)[None], np.ones(1))
+        self.estimate(frame)
+        candidate = self._levelled(self._posed(frame, images, 0, guess), obj.axes[0])
+        solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
+        resting_normals([candidate.found], images)
+        visible_instances(frame.camera, [candidate])
 
-    def _refined(self, images: Images, proposals: Proposals, index: int) -> _Candidate:
-        obj, centre = self.model.objects[proposals.classes[index]], proposals.centres[index]
-        instance = Instance(index, float(proposals.areas[index]), float(proposals.certainties[index]))
-        likely = proposals.rotations[index, : max(1, np.count_nonzero(proposals.odds[index] >= MIN_ODDS))]
-        guesses = np.array([rigid(R, centre - R @ obj.centre) for R in likely])
-        T, fit = best_pose(images, self._shapes[obj.obj_id], guesses, self.settings.perturbations, instance)
-        return _Candidate(Detection(obj, T, fit), instance)
+    def _posed(self, frame: Frame, images: Images, index: int, proposal: Proposal) -> Candidate:
+        """With depth, PoseCNN's own guess mostly aligns well. Where it does not, or without depth, look closer."""
+        obj = self.model.objects[proposal.label]
+        guesses = np.array([rigid(R, proposal.centre - R @ obj.centre) for R in proposal.rotations])
+        shown = proposal.area / (obj.size[:2] * frame.camera.fx / proposal.centre[2]).prod()
+        instance = Instance(index, proposal.area, proposal.certainty, centre_match(frame.camera, proposal.centre))
+        voted = Candidate(Detection(obj, guesses[0], proposal.certainty * min(shown + 0.3, 1)), instance, images)
+        matcher = self._matcher if shown >= MIN_SHOWN else None
+        if not self.settings.align:
+            return self._matched(matcher, frame, voted, proposal, guesses) if matcher else voted
+        tried = []
+        if images.has_depth or not matcher:
+            tried.append(self._aligned(voted, guesses[1:3][proposal.odds[1:3] >= MIN_ODDS]))
+        if matcher and not (tried and tried[0].found.score >= CONVINCING):
+            tried.append(self._aligned(self._matched(matcher, frame, voted, proposal, guesses)))
+        return max(tried, key=lambda each: each.found.score)
 
-    def _levelled(self, images: Images, candidate: _Candidate, normal: np.ndarray) -> _Candidate:
-        found, instance = candidate
-        axis = parallel_axis(found, normal)
-        if axis is None:
+    def _matched(
+        self, matcher: Matcher, frame: Frame, voted: Candidate, proposal: Proposal, guesses: np.ndarray
+    ) -> Candidate:
+        matches, mask = matcher.look(frame, proposal.label, proposal.centre)
+        if len(matches) < LEAST_MATCHES:
+            return voted._replace(instance=voted.instance._replace(certainty=0.0)).moved_to(guesses[0], 0.0)
+        matches = np.concatenate([matches, voted.instance.matches])
+        T, agreement = solve_pnp(frame.camera, shape_of(voted.found.obj), matches, guesses, proposal.odds)
+        instance = Instance(0, float(np.count_nonzero(mask == 0)), proposal.certainty, matches)
+        found = Detection(voted.found.obj, T, voted.found.score * agreement**0.5)
+        return Candidate(found, instance, voted.images._replace(owners=mask))
+
+    def _aligned(self, candidate: Candidate, others: Sequence[np.ndarray] | np.ndarray = ()) -> Candidate:
+        found, instance, images = candidate
+        guesses, shape = np.array([found.T_camera_object, *others]), shape_of(found.obj)
+        return candidate.moved_to(*best_pose(images, shape, guesses, self.settings.perturbations, instance))
+
+    def _levelled(self, candidate: Candidate, normal: np.ndarray | None) -> Candidate:
+        found, instance, images = candidate
+        if normal is None or (axis := parallel_axis(found, normal)) is None:
             return candidate
-        shape = self._shapes[found.obj.obj_id]
-        T = align(images, shape, found.T_camera_object, instance.owner, np.array([axis, normal]))
+        shape = shape_of(found.obj)
+        T = align(images, shape, found.T_camera_object, instance, np.array([axis, normal]))
         fit = score(images, shape, T, instance)
         # An object that really leans fits clearly worse when it is made level.
-        if fit < 0.9 * found.score:
-            return candidate
-        return candidate._replace(found=replace(found, T_camera_object=T, score=fit))
-
-
-_CORE = np.stack(np.meshgrid(*[(-0.25, 0, 0.25)] * 3), -1).reshape(-1, 3)
-
-
-def _distinct(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Of poses that fill the same space, keep the best."""
-    kept: list[_Candidate] = []
-    T_unit_camera = np.empty((0, 4, 4))  # into frames in which each kept object's box is the unit cube
-    for candidate in sorted(candidates, key=lambda c: -c.found.score):
-        obj = candidate.found.obj
-        T_camera_box = candidate.found.T_camera_object @ obj.T_object_box
-        core = T_unit_camera[:, :3, :3] @ move(T_camera_box, _CORE * obj.size).T + T_unit_camera[:, :3, 3:]
-        if not ((np.abs(core) < 0.4).all(1).mean(1) > MAX_OVERLAP).any():
-            kept.append(candidate)
-            T_unit_camera = np.append(T_unit_camera, [rigid(np.diag(1 / obj.size)) @ invert(T_camera_box)], 0)
-    return kept
+        return candidate if fit < 0.9 * found.score else candidate.moved_to(T, fit)

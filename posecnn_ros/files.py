@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import cv2
 import numpy as np
 
@@ -40,6 +42,13 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
+def read_text(path: Path) -> str:
+    with reading(path, "the text"):
+        if (text := charset_normalizer.from_path(path).best()) is None:
+            raise ValueError("it is not text")
+        return str(text)
+
+
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
     with reading(path, "the image"):
         data = np.fromfile(path, np.uint8)
@@ -64,6 +73,22 @@ def write_file(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(path, f"cannot write: {error.strerror}") from error
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the name `path` only if all goes well."""
+    if path.exists():
+        raise FileError(path, "it is there already")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        partial.rename(path)
+    except OSError as error:
+        raise FileError(path, f"cannot write: {error.strerror}") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_image(path: Path, rgb: np.ndarray) -> None:

@@ -24,6 +24,7 @@ class Detection:
     obj: KnownObject
     T_camera_object: np.ndarray
     score: float  # 0 to 1: how well the pose explains the picture
+    track: int = 0  # the same for one object in successive frames; 0 if it is not being followed
 
 
 @dataclass(frozen=True)

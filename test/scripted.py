@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from jenga_select.arm.boxes import box
 from jenga_select.arm.cell import SIMULATED, read_cell
 from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.views import Offer, View
+from jenga_select.boxes import box
 from jenga_select.grasping.grippers import read_grippers
 from jenga_select.simulation.emulator import Emulator
 from posecnn_ros.geometry.transforms import invert, rigid, turn

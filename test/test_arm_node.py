@@ -17,8 +17,8 @@ from scripted import ARM, ScriptedWorld
 from std_srvs.srv import Trigger
 from support import spin_until
 
-from jenga_select.arm.boxes import pose_of
 from jenga_select.arm.cell import SIMULATED, read_cell
+from jenga_select.boxes import pose_of
 from jenga_select.nodes.arm_node import COMMANDS
 from jenga_select.nodes.emulated_controller import EmulatedController
 from jenga_select.simulation.emulator import Conditions

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scripted import ARM, CELL, FLOOR, HOME, PRONGS, ScriptedWorld
 
-from jenga_select.arm.boxes import NO_BOXES
 from jenga_select.arm.supervisor import RefusedError, Supervisor
+from jenga_select.boxes import NO_BOXES
 from jenga_select.simulation.link import DirectLink
 
 

@@ -7,11 +7,15 @@ from support import brick_error
 
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.frame import Detection, Frame
-from posecnn_ros.geometry.transforms import rigid, turn, unit
+from posecnn_ros.geometry.transforms import look_at, rigid, turn, unit
 from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.refine.levelling import plane_normal
+from posecnn_ros.refine.masks import scene_of
+from posecnn_ros.render.colour import Body, Material
 from posecnn_ros.synthesis.demo import as_capture
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.synthesis.scenes import Synthesiser
+from posecnn_ros.synthesis.props import block
+from posecnn_ros.synthesis.scenes import Synthesiser, World
 
 
 def errors(scene, shot):
@@ -39,6 +43,41 @@ def test_the_resolution_does_not_matter(size, estimator, capture, shot):
 
 def test_colour_alone_still_works(estimator, capture, shot):
     assert (errors(estimator.estimate(replace(capture.frame, depth=None)), shot) < 0.025).sum() >= 5
+
+
+def test_a_close_look_improves_on_posecnn_alone(model, capture, shot):
+    def median_error(matching):
+        estimator = Estimator(model, EstimatorSettings(matching=matching, align=False))
+        return np.median(errors(estimator.estimate(replace(capture.frame, depth=None)), shot)[:7])
+
+    assert median_error("codes") < 0.8 * median_error("none")
+
+
+def test_a_brick_behind_a_neighbour_does_not_slide_onto_it(estimator, brick, rng):
+    """Seen aslant, its hidden side lies just under the neighbour's top."""
+    poses = [rigid(translation=(0.244 * i, 0.119 * j, 0.0355)) for i in (-1, 0, 1) for j in (-1, 0, 1)]
+    bodies = [Body(brick.mesh, T, Material(np.array([0.5, 0.3, 0.2]))) for T in poses]
+    world = World([*bodies, block(np.array([9, 9, 0.1]), rigid(translation=(0, 0, -0.05)), Material())], [0] * 9, 0.27)
+    shot = Synthesiser([brick], Pictures.procedural(rng), rng).photograph(
+        world, look_at(np.array([0.1, -0.6, 0.95]), np.zeros(3))
+    )
+    assert (errors(estimator.estimate(as_capture(shot).frame), shot) < 0.006).sum() == 9
+
+
+def test_poses_from_elsewhere_get_masks_and_are_scored_by_the_depth(brick, capture, shot):
+    poses = [*shot.T_camera_object[:-1], rigid(translation=(0, 0, -0.04)) @ shot.T_camera_object[-1]]
+    exact = scene_of([Detection(brick, T, 0) for T in shot.T_camera_object], None, shot.camera)
+    assert (exact.instances == shot.instances).mean() > 0.999
+    # The loose brick is left out, and only the depth says what it hides.
+    scene = scene_of([Detection(brick, T, 0) for T in poses[:-1]], capture.frame.depth, shot.camera)
+    assert (scene.instances[shot.instances == len(poses)] > 0).mean() < 0.2
+    assert scene.detections[np.bincount(scene.instances.ravel())[1:].argmax()].score > 0.9
+    assert scene_of([Detection(brick, poses[-1], 1)], capture.frame.depth, shot.camera).detections[0].score < 0.1
+
+
+def test_the_tables_normal_is_found_among_clutter(capture, shot):
+    assert plane_normal(capture.frame.depth, shot.camera) @ shot.up > np.cos(np.radians(1))
+    assert plane_normal(0 * capture.frame.depth, shot.camera) is None
 
 
 def test_the_result_does_not_depend_on_threads(model, estimator, capture):

@@ -5,8 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from jenga_select.cli.main import main as jenga
+from jenga_select.evaluation.labels import label
 from posecnn_ros.cli.main import main as posecnn
+from posecnn_ros.frame import Detection
+from posecnn_ros.geometry.transforms import unit
+from posecnn_ros.sources.inputs import stored_frames
 
 CUPS = Path(__file__).parents[1] / "benchmarks/models/cups"
 
@@ -16,16 +22,54 @@ def scored(shared, kind, name, results):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-def test_targets_on_stacks(shared, tmp_path):
-    assert jenga(["rank", str(shared / "data/stacks"), "--out", str(tmp_path / "out.csv")]) == 0
-    figures = scored(shared, "targets", "stacks", tmp_path / "out.csv")
-    assert figures["map_top1"] >= 0.90
-    assert figures["top1_pickable"] >= 0.75
-    assert figures["top1_loaded"] <= 0.01
+@pytest.fixture
+def figures(shared, tmp_path, capsys):
+    """Run a command on a set. Our own evaluation must say what the scorer does."""
+
+    def run(program, name, *options, results=None):
+        kind, command = ("targets", "rank") if program is jenga else ("poses", "predict")
+        data = str(shared / "data" / name)
+        if not results:
+            results = tmp_path / "out.csv"
+            assert program([command, data, "--out", str(results), *options]) == 0
+        assert program(["evaluate", data, str(results), "--json"]) == 0
+        ours, theirs = json.loads(capsys.readouterr().out), scored(shared, kind, name, results)
+        for key, value in theirs.items():
+            assert ours[key] == pytest.approx(value, abs=0.0011), key
+        return theirs
+
+    return run
 
 
-def test_poses_of_real_cups(shared, tmp_path):
-    assert (
-        posecnn(["predict", str(shared / "data/cups"), "--model", str(CUPS), "--out", str(tmp_path / "out.csv")]) == 0
-    )
-    assert scored(shared, "poses", "cups", tmp_path / "out.csv")["ar_mssd"] >= 0.95
+def test_targets_on_stacks(figures):
+    found = figures(jenga, "stacks")
+    least = {"map_top1": 0.98, "map_top2": 0.97, "map_top3": 0.95, "top1_pickable": 0.97, "returned": 3}
+    assert all(found[key] >= value for key, value in least.items()), found
+    assert found["top1_loaded"] == 0
+
+
+def test_targets_from_colour_alone(figures):
+    found = figures(jenga, "stacks", "--no-depth")
+    assert found["map_top1"] >= 0.90
+    assert found["answered"] >= 0.98
+
+
+def test_all_poses_on_stacks(figures):
+    assert figures(posecnn, "stacks")["half_visible_mssd_0.05d"] >= 0.97
+
+
+def test_poses_of_real_cups(figures):
+    found = figures(posecnn, "cups", "--model", str(CUPS))
+    assert found["ar_mssd"] >= 0.99
+    assert found["half_visible_mssd_0.05d"] >= 0.96
+
+
+def test_another_methods_results_get_their_published_figure(figures, shared):
+    assert figures(posecnn, "lmo", results=shared / "data/lmo/megapose.csv")["ar_mssd"] == 0.4842
+
+
+def test_our_labels_are_the_stacks_own(shared, brick):
+    for stored in stored_frames(shared / "data/stacks", "test"):
+        truths = stored.truths()
+        ours = label([Detection(brick, truth.T_camera_object, 1) for truth in truths], unit(stored.acceleration()))
+        assert ours == [{key: truth.labels[key] for key in ("graspable", "carries_load")} for truth in truths]

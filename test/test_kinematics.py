@@ -6,9 +6,9 @@ from scipy.optimize import linprog
 from scipy.spatial.transform import Rotation
 from support import random_pose
 
-from jenga_select.arm.boxes import box, first_holding_points, first_overlap
 from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.urdf import HC20DTP
+from jenga_select.boxes import box, first_holding_points, first_overlap
 from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.transforms import move, rigid
 

@@ -17,10 +17,12 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, Imu
 from support import brick_error, collect, spin_until
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection2DArray, Detection3DArray
+from vision_msgs.msg import Detection2DArray, Detection3D, Detection3DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import MarkerArray
 
+from jenga_select.nodes.target_messages import to_view
 from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.nodes.conversions import to_pose
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.objects.model import load_model
@@ -122,6 +124,9 @@ def test_a_plain_client_gets_poses_and_targets_and_reasons_for_silence(node, cap
             assert (message.header.frame_id, message.header.stamp.nanosec) == ("optical", 4321)
             assert 1000 < message.header.stamp.sec <= client.second
         assert brick_error(matrix(detections[-1].detections[0].results[0].pose.pose), shot.T_camera_object) < 0.005
+        ids = [each.id for each in detections[-1].detections]
+        assert all(ids)
+        assert len(set(ids)) == len(ids)
         grasp = matrix(poses[-1].poses[0])
         assert np.linalg.norm(grasp[:3, 3] - shot.T_camera_object[-1, :3, 3] - 0.0155 * shot.up) < 0.004
         assert grasp[:3, 2] @ shot.up < -0.999
@@ -232,3 +237,33 @@ def test_a_real_bin_of_cups_through_the_three_nodes(node, shared):
             first.height
             > max(found.T_camera_object[:3, 3] @ up for found in scene.detections if found.score > 0.5) - 0.04
         )
+
+
+@pytest.mark.usefixtures("estimator")
+def test_another_estimators_detections_are_ranked_too(node, capture, shot):
+    """They name the brick by number, come in another frame with no scores, and begin with a class of their own."""
+    client, targets = Client(node, capture), collect(node, GraspTargetArray, "/jenga/targets")
+    publisher, stale = node.create_publisher(Detection3DArray, "/other", 1), [0]
+    poses = rigid(IMU_TURN.inv().as_matrix()) @ shot.T_camera_object
+
+    def publish():
+        client.publish()
+        message = Detection3DArray()
+        message.header.frame_id, message.header.stamp.sec = "imu", client.second - stale[0]
+        for name, T in [("mug", np.eye(4)), *(("1", T) for T in poses)]:
+            result = ObjectHypothesisWithPose()
+            result.hypothesis.class_id, result.pose.pose = name, to_pose(T)
+            message.detections.append(Detection3D(results=[result]))
+        publisher.publish(message)
+
+    with running(SELECTOR, {"detections_topic": "/other"}):
+        spin_until(node, lambda: targets and targets[-1].targets, each=publish)
+        best = targets[-1].targets[0]
+        assert (targets[-1].header.frame_id, best.detection) == ("optical", len(poses))
+        assert brick_error(matrix(best.object_pose), shot.T_camera_object[-1]) < 1e-6
+        assert {"hidden", "covered"} & {each.reason for each in targets[-1].refused}
+        assert len(to_view(targets[-1], load_model()).objects) == len(poses)
+
+        stale[0] = 500
+        spin_until(node, lambda: "has the detections' stamp" in targets[-1].problem, each=publish)
+        assert not targets[-1].targets

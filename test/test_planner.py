@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scripted import ARM, CELL, HOME, PRONGS, SIZE, view_of
 
-from jenga_select.arm.boxes import NO_BOXES, box, carried
 from jenga_select.arm.cell import Box
 from jenga_select.arm.collisions import Collisions, Surroundings
 from jenga_select.arm.paths import NoPathError
 from jenga_select.arm.planner import Planner
+from jenga_select.boxes import NO_BOXES, box, carried
 from jenga_select.simulation.emulator import Emulator
 from jenga_select.simulation.link import DirectLink
 from posecnn_ros.geometry.transforms import rigid, turn

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scripted import CELL, PRONGS, SIZE
 
-from jenga_select.arm.boxes import box, first_overlap
+from jenga_select.boxes import box, first_overlap
 from jenga_select.cli.main import main
 from jenga_select.simulation.cell import CONTACT_STOP, TICK, SimulatedCell
 from jenga_select.simulation.physics import Physics

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from jenga_select.arm.boxes import box, first_overlap
+from jenga_select.boxes import box, first_overlap
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import invert, move
 from posecnn_ros.network import layout
@@ -12,7 +12,7 @@ from posecnn_ros.synthesis import layouts
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.scenes import CAMERA, KINDS, Synthesiser
 from posecnn_ros.synthesis.sensor import stereo_depth
-from posecnn_ros.training.batches import cut
+from posecnn_ros.training.crops import cut
 
 
 @pytest.fixture(scope="module")

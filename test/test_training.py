@@ -1,49 +1,108 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from posecnn_ros.cli.main import main
 from posecnn_ros.errors import InputError
-from posecnn_ros.estimator import Estimator
-from posecnn_ros.network.losses import RotationTargets, objective
+from posecnn_ros.estimator import Estimator, EstimatorSettings
+from posecnn_ros.network.paper import PaperPoseCNN, pool_regions
 from posecnn_ros.network.posecnn import PoseCNN
-from posecnn_ros.network.runtime import onnxruntime
-from posecnn_ros.objects.model import BRICK, load_model
+from posecnn_ros.network.session import open_session
+from posecnn_ros.objects.model import BRICK, load_model, save_model
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.training import checkpoint, trainer
-from posecnn_ros.training.batches import collate, cut
-from posecnn_ros.training.optimiser import optimisers
+from posecnn_ros.training import checkpoint, close_ups, crops, trainer
+from posecnn_ros.training.batches import Step
+from posecnn_ros.training.export import network_files
+from posecnn_ros.training.learner import Learner
 
 MESH = BRICK / "objects" / "obj_000001.ply"
+NO_PICTURES = Pictures(np.empty(0), [])
 
 
-@pytest.mark.parametrize("shape_match", [False, True])
-def test_every_branch_learns_from_scratch(shape_match, shot, brick, rng):
+@pytest.mark.parametrize("rotation_loss", ["pose", "shapematch"])
+def test_every_branch_learns_from_scratch(rotation_loss, shot, brick, rng):
     torch.manual_seed(0)
-    batch = collate([cut(rng, shot, [brick], Pictures(np.empty(0), [])) for _ in range(2)])
-    network, targets = PoseCNN(1), [RotationTargets(brick, torch.device("cpu"))]
-    network.rotation.anchors[0] = targets[0].anchors()
-    steppers, history = optimisers(network, 3e-3), []
-    for _ in range(22):
-        history.append(objective(network, batch, targets, shape_match))
-        network.zero_grad()
-        sum(history[-1].values()).backward()
-        for stepper in steppers:
-            stepper.step()
-    for name in ("label", "centre", "distance", "rotation"):
-        assert history[-1][name] < 0.8 * history[0][name], name
+    learner = Learner([brick], PoseCNN(1), rotation_loss)
+    learner.adopt({}, same_objects=False)
+    step = Step(
+        crops.collate([crops.cut(rng, shot, [brick], NO_PICTURES) for _ in range(2)]),
+        close_ups.collate([close_ups.frame_one(rng, shot, [brick], NO_PICTURES) for _ in range(3)], learner.planes),
+    )
+    history = [learner.learn(step, 1.0) for _ in range(22)]
+    for name in ("label", "centre", "distance", "rotation", "mask", "code", "point"):
+        assert history[-1][name] < 0.85 * history[0][name], name
 
 
 def test_the_shipped_onnx_is_the_shipped_weights(shot):
     network = PoseCNN(1).eval()
     network.load_state_dict(load_file(BRICK / "weights.safetensors"))
-    picture = shot.colour[None, 100:324, 100:420].copy()
-    exported = onnxruntime.InferenceSession(BRICK / "dense.onnx").run(None, {"input": picture})
-    for ours, theirs in zip(network.dense(torch.tensor(picture)), exported, strict=True):
-        assert np.abs(ours.detach().numpy() - theirs).mean() < 0.02
+    for name, inputs in (
+        ("dense", {"input": shot.colour[None, 100:324, 100:420].copy()}),
+        ("surface", {"input": shot.colour[None, 200:296, 250:346].copy(), "classes": np.zeros(1, int)}),
+    ):
+        exported = open_session(BRICK / f"{name}.onnx", 1).run(None, inputs)
+        for ours, theirs in zip(getattr(network, name)(*map(torch.tensor, inputs.values())), exported, strict=True):
+            assert np.abs(ours.detach().numpy() - theirs).max() < 0.01
+
+
+def test_the_papers_network_has_vgg16s_layers_and_the_papers_widths():
+    with torch.device("meta"):
+        network = PaperPoseCNN(21)
+    count = lambda module: sum(weight.numel() for weight in module.parameters())  # noqa: E731
+    # VGG16 has 138,357,544 weights, of which its 1000-way classifier holds 4,097,000.
+    assert count(network.dense.features) + count(network.rotation.pre_logits) == 138_357_544 - 4_097_000
+    assert (network.dense.labels.fine.out_channels, network.dense.centres.fine.out_channels) == (64, 128)
+    assert network.rotation.output.weight.shape == (4 * 21, 4096)
+
+
+def test_regions_are_pooled_from_their_own_box():
+    features = torch.zeros(1, 30, 40, 1024)
+    features[0, 5:12, 20:22, 3], features[0, 5:12, 20:22, 512 + 3] = 1, 2
+    pooled = pool_regions(features, torch.tensor([[160.0, 40, 272, 96], [0, 0, 80, 80]])).view(2, 512, 7, 7)
+    assert torch.allclose(pooled[0, 3, 1:6, 0], torch.tensor(3.0), atol=1e-4)
+    assert pooled[0, 3, :, 1:].max() < 1e-4
+    assert not pooled[1].any()
+
+
+def test_the_papers_network_trains_and_runs_like_the_default(tmp_path, shot, brick, capture, rng, monkeypatch):
+    """Slim, small and from scratch; `make bench` shows the full one learning."""
+    torch.manual_seed(0)
+    monkeypatch.setattr(crops, "SIDE", 64)
+    learner = Learner([brick], PaperPoseCNN(1, width=32), "shapematch")
+    learner.adopt({}, same_objects=False)
+    step = Step(crops.collate([crops.cut(rng, shot, [brick], NO_PICTURES) for _ in range(2)]), None)
+    history = [learner.learn(step, 1.0) for _ in range(3)]
+    assert all(history[-1][name] < history[0][name] for name in ("label", "centre", "rotation"))
+
+    save_model(tmp_path, [brick], network_files(learner.network), {})
+    features, boxes = rng.normal(size=(1, 12, 16, 1024)), np.array([(8.0, 16, 72, 48), (0, 0, 128, 96), (8, 8, 16, 16)])
+    inputs = {"features": np.float32(features), "boxes": np.float32(boxes)}
+    exported = open_session(tmp_path / "rotation.onnx", 1).run(None, inputs)[0]
+    assert np.allclose(exported, learner.network.rotation(*map(torch.tensor, inputs.values()))[0].detach(), atol=0.01)
+    Estimator(load_model(tmp_path), EstimatorSettings(threads=1)).warm_up()
+
+
+def test_a_model_with_no_surface_network_works_and_can_be_given_one(tmp_path, capture, capsys):
+    old = shutil.copytree(BRICK, tmp_path / "old")
+    index = json.loads((old / "model.json").read_text())
+    del index["files"]["surface.onnx"]
+    (old / "surface.onnx").unlink()
+    (old / "model.json").write_text(json.dumps(index))
+    assert len(Estimator(load_model(old)).estimate(capture.frame).detections) >= 5
+
+    first = {k: v for k, v in load_file(BRICK / "weights.safetensors").items() if not k.startswith("surface.")}
+    save_file(first, old / "weights.safetensors")
+    command = ["--out", str(tmp_path / "new"), "--start", str(old), "--only", "surface", "--minutes", "0.001"]
+    assert main(["train", str(MESH), str(shutil.copy(MESH, tmp_path / "other.ply")), *command]) == 1
+    assert "both stages must be trained" in capsys.readouterr().err
+    assert main(["train", str(MESH), *command]) == 0
+    after = load_file(tmp_path / "new/weights.safetensors")
+    assert all(torch.equal(after[name], weight) for name, weight in first.items())
+    assert after["surface.bits"].any()
 
 
 def test_an_interrupted_run_resumes_and_ends_in_a_working_model(tmp_path, monkeypatch, capture, capsys, brick):
@@ -61,7 +120,7 @@ def test_an_interrupted_run_resumes_and_ends_in_a_working_model(tmp_path, monkey
         assert main([*command, "60"]) == 130
     assert "60 min left" in capsys.readouterr().err
     with pytest.raises(InputError, match="other meshes"):
-        trainer.train([brick], tmp_path, trainer.Recipe(1))
+        trainer.train([brick], tmp_path, trainer.Recipe(minutes=1))
 
     assert main([*command, "0.0001"]) == 0  # the time is up already, so the two steps are all there is
     assert json.loads((tmp_path / "model.json").read_text())["recipe"]["crops"] == 32

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from jenga_select.arm.boxes import box_between
+from jenga_select.boxes import box_between
 from jenga_select.selection.region import Region
 from posecnn_ros.errors import InputError
 from posecnn_ros.files import reading

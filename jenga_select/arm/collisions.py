@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jenga_select.arm.boxes import NO_BOXES, box, box_between, carried, first_holding_points, first_overlap, half_height
 from jenga_select.arm.cell import Cell
 from jenga_select.arm.kinematics import Arm
+from jenga_select.boxes import NO_BOXES, box, box_between, carried, first_holding_points, first_overlap, half_height
 from jenga_select.grasping.grippers import Gripper
 from posecnn_ros.geometry.transforms import move, rigid
 

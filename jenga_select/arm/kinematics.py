@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jenga_select.arm.boxes import carried
 from jenga_select.arm.urdf import HC20DTP, read_chain
+from jenga_select.boxes import carried
 from posecnn_ros.files import reading
 from posecnn_ros.geometry.transforms import invert, turn
 

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from jenga_select.arm.boxes import NO_BOXES, box, box_between, carried, half_height, pose_of
 from jenga_select.arm.cell import Cell
 from jenga_select.arm.collisions import Surroundings, hand_boxes
 from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.paths import NoPathError, Paths
 from jenga_select.arm.trajectory import Trajectory
 from jenga_select.arm.views import Offer, View
+from jenga_select.boxes import NO_BOXES, box, box_between, carried, half_height, pose_of
 from jenga_select.grasping.grippers import Gripper
 from posecnn_ros.geometry.camera import T_LINK_OPTICAL
 from posecnn_ros.geometry.transforms import frame_along, invert, rigid, turn

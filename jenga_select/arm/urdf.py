@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from jenga_select.arm.boxes import box, carried
+from jenga_select.boxes import box, carried
 from posecnn_ros.geometry.transforms import invert, rigid
 
 HC20DTP = Path(str(resources.files("jenga_select.arm") / "hc20dtp.urdf"))

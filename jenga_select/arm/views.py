@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jenga_select.arm.boxes import NO_BOXES, box, carried
+from jenga_select.boxes import NO_BOXES, box, carried
 from posecnn_ros.geometry.transforms import move
 from posecnn_ros.objects.known import KnownObject
 

@@ -1,4 +1,4 @@
-"""`jenga rank`, `simulate` and `demo`. Each imports what it needs when run, so that --help is instant."""
+"""The `jenga` subcommands. Each imports what it needs when run, so that --help is instant."""
 
 import argparse
 import json
@@ -10,7 +10,15 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from posecnn_ros.cli.common import add_frame_options, add_model_options, run, whole
+from posecnn_ros.cli.common import (
+    add_estimator_options,
+    add_frame_options,
+    add_model_options,
+    needs,
+    positive,
+    run,
+    whole,
+)
 from posecnn_ros.errors import FileError, InputError
 
 
@@ -19,6 +27,7 @@ def rank(args: argparse.Namespace) -> None:
     from jenga_select.selection.overlay import draw_selection
     from jenga_select.selection.selector import Selector, SelectorSettings, unjudged
     from posecnn_ros.cli.offline import OfflineRun, Outcome
+    from posecnn_ros.frame import Scene
     from posecnn_ros.sources.capture import Capture
 
     settings = SelectorSettings(rule=args.rule, gripper=args.gripper, grippers_file=args.grippers)
@@ -26,8 +35,7 @@ def rank(args: argparse.Namespace) -> None:
     selector, gravity, problems = Selector(offline.estimator.model, settings), GravityFilter(), list[str]()
     selector.warm_up()
 
-    def process(capture: Capture) -> Outcome:
-        scene = offline.estimator.estimate(capture.frame)
+    def process(capture: Capture, scene: Scene) -> Outcome:
         for sample in capture.imu:
             gravity.add(sample)
         try:
@@ -47,17 +55,27 @@ def rank(args: argparse.Namespace) -> None:
     offline.write(results)
 
 
+def evaluate(args: argparse.Namespace) -> None:
+    from jenga_select.cli.evaluate import evaluate
+
+    evaluate(args)
+
+
+def dataset(args: argparse.Namespace) -> None:
+    from jenga_select.cli.evaluate import dataset
+
+    dataset(args)
+
+
 def simulate(args: argparse.Namespace) -> None:
     import numpy as np
 
     from posecnn_ros.objects.model import load_model
 
-    try:
+    with needs("sim"):
         from jenga_select.simulation.setup import Setup
         from jenga_select.simulation.stacks import COUNTS
         from jenga_select.simulation.trials import Trials
-    except ModuleNotFoundError as error:
-        raise InputError(f"the simulation needs {error.name}: install the package's `sim` extra") from error
     trials = Trials(Setup(load_model(args.model, args.meshes), args.gripper), args.rule)
     began, tallies = time.perf_counter(), []
     for number in range(args.stacks):
@@ -80,7 +98,9 @@ def demo(args: argparse.Namespace) -> None:
 
 
 def _add_choice_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rule", default="stack", help="stack (the default), paper, confidence or random")
+    parser.add_argument(
+        "--rule", default="stack", help="stack (the default), paper, swapped, inertial, vision, confidence or random"
+    )
     parser.add_argument(
         "--gripper", default="", help="a name or kind (default: the taught one, or the first that fits)"
     )
@@ -95,6 +115,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_choice_options(sub)
     sub.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
     sub.set_defaults(command=rank)
+
+    sub = commands.add_parser("evaluate", help="score ranked targets, or compare all rules, on a labelled dataset")
+    sub.add_argument("dataset", type=Path, help="a BOP folder with graspable labels")
+    sub.add_argument("results", type=Path, nargs="?", help="a BOP CSV file; without one, every rule is run and scored")
+    add_estimator_options(sub)
+    sub.add_argument("--true-poses", action="store_true", help="give the rules the dataset's own poses")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.set_defaults(command=evaluate)
+
+    sub = commands.add_parser("dataset", help="render labelled stacks, as BOP and COCO")
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="the dataset's folder")
+    sub.add_argument("--split", choices=("train", "val", "test"), default="train", help="(default: train)")
+    sub.add_argument("--shard", type=whole(0, 999_999), nargs="+", default=[0], help="which to make (default: 0)")
+    sub.add_argument("--images", type=whole(1, 10_000), default=1000, help="in each shard (default: 1000)")
+    sub.add_argument("--seed", type=whole(0, 2**63), default=0, help="(default: 0)")
+    sub.add_argument(
+        "--radius", type=positive, nargs=2, metavar=("MIN", "MAX"), help="metres (default: 3.1 to 5.9 diameters)"
+    )
+    sub.add_argument(
+        "--backgrounds", type=Path, action="append", default=[], metavar="DIR", help="pictures; may be repeated"
+    )
+    add_model_options(sub)
+    sub.set_defaults(command=dataset)
 
     sub = commands.add_parser("simulate", help="clear simulated stacks, without ROS")
     sub.add_argument("--stacks", type=whole(1, 10_000), default=1, help="(default: 1)")

@@ -24,11 +24,12 @@ from tf2_msgs.msg import TFMessage
 
 from jenga_select.arm.codes import explain
 from jenga_select.arm.kinematics import Arm
-from jenga_select.nodes.motoros2 import ACTION, AUTO, FLAGS, JOINT_STATES, MANUAL, ROBOT_STATUS, SERVICES, sensor_data
+from jenga_select.nodes.motoros2 import ACTION, AUTO, FLAGS, JOINT_STATES, MANUAL, ROBOT_STATUS, SERVICES
 from jenga_select.simulation.emulator import CANCELLED, Emulator, Ticket
 from jenga_select.simulation.goal_rules import GoalRequest, Point
 from posecnn_ros.geometry.transforms import invert, rigid, turn
 from posecnn_ros.nodes.conversions import header_at, seconds, to_transform
+from posecnn_ros.nodes.tf import sensor_data
 
 ALL_SERVICES = SERVICES | {
     "start_point_queue_mode": srv.StartPointQueueMode,

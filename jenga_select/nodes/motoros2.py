@@ -13,13 +13,13 @@ from motoros2_interfaces import srv
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from jenga_select.arm.controller import Call, Goal, Reply, Status
 from jenga_select.arm.trajectory import Trajectory
+from posecnn_ros.nodes.tf import sensor_data
 
 JOINT_STATES, ROBOT_STATUS, ACTION = "joint_states", "robot_status", "follow_joint_trajectory"
 SERVICES = {
@@ -32,10 +32,6 @@ SERVICES = {
 }
 FLAGS = ("e_stopped", "drives_powered", "motion_possible", "in_motion", "in_error")
 AUTO, MANUAL = 2, 1
-
-
-def sensor_data(depth: int) -> QoSProfile:
-    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class MotoROS2:

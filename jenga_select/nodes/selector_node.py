@@ -7,12 +7,13 @@ import numpy as np
 from geometry_msgs.msg import PoseArray
 from posecnn_jenga.msg import GraspTargetArray
 from posecnn_jenga.msg import Scene as SceneMessage
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
+from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from jenga_select.nodes.cell_settings import CellSettings
+from jenga_select.nodes.foreign import ForeignScenes, NoPictureError
 from jenga_select.nodes.target_messages import TARGETS, to_target_markers, to_targets
 from jenga_select.selection.gravity import GravityFilter, MovingError, NoGravityError
 from jenga_select.selection.region import Region
@@ -32,6 +33,8 @@ PATIENCE = 0.1  # seconds that a scene waits for IMU samples and transforms stil
 
 @dataclass(frozen=True, kw_only=True)
 class SelectorNodeSettings(CellSettings, SelectorSettings):
+    detections_topic: str = setting("", "Rank this Detection3DArray topic instead of posecnn_node's scenes.")
+    use_depth: bool = setting(True, "Check those detections against the camera's aligned depth.")
     target_frame: str = setting("", "The frame of the published poses; empty keeps the camera's.")
     region_frame: str = setting("", "The frame of the region of interest; empty means that there is no region.")
     region_min: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The region's least x, y and z.", (-50, 50), length=3)
@@ -52,51 +55,70 @@ class SelectorNode(BaseNode):
         self._settings, self._selector = settings, Selector(self._model, settings)
         self._selector.warm_up()
         self._gravity, self._imu_frame, self._tree = GravityFilter(), "", tf.listen(self)
-        self._waiting: tuple[Header, Scene, float] | None = None
+        self._waiting: tuple[SceneMessage | Detection3DArray, float] | None = None
 
         self._targets = self.create_publisher(GraspTargetArray, TARGETS, 5)
         self._poses = self.create_publisher(PoseArray, "jenga/target_poses", 5)
         self._markers = self.create_publisher(MarkerArray, "jenga/markers", 1)
-        qos = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self.create_subscription(Imu, names.IMU, self._on_imu, qos)
-        self.create_subscription(SceneMessage, names.SCENE, self._on_scene, 1)
+        self.create_subscription(Imu, names.IMU, self._on_imu, tf.sensor_data(200))
+        self._foreign = None
+        if settings.detections_topic:
+            self._foreign = ForeignScenes(self, self._model, self._tree, settings.use_depth)
+            self.subscribe(Detection3DArray, settings.detections_topic, self._on_scene, 1)
+        else:
+            self.create_subscription(SceneMessage, names.SCENE, self._on_scene, 1)
         self.create_timer(PATIENCE / 4, self._judge)
 
     def waiting_for(self) -> str:
-        return f"no message on {names.SCENE}"
+        return f"no message on {self._settings.detections_topic or names.SCENE}"
 
     def _on_imu(self, message: Imu) -> None:
         self._imu_frame = message.header.frame_id
         stamp = seconds(message.header.stamp)
         self._gravity.add(ImuSample(stamp, xyz(message.linear_acceleration), xyz(message.angular_velocity)))
 
-    def _on_scene(self, message: SceneMessage) -> None:
+    def _on_scene(self, message: SceneMessage | Detection3DArray) -> None:
         self._judge(last_chance=True)
-        try:
-            self._waiting = message.header, from_scene(message, self._model), time.monotonic() + PATIENCE
-        except InputError as error:
-            self.report(ERROR, str(error))
-            self._publish(GraspTargetArray(header=message.header, problem=str(error)))
+        self._waiting = message, time.monotonic() + PATIENCE
         self._judge()
 
     def _judge(self, last_chance: bool = False) -> None:
         if self._waiting is None:
             return
-        header, scene, deadline = self._waiting
+        message, deadline = self._waiting
+        patient = not last_chance and time.monotonic() < deadline
+        try:
+            targets = self._targets_for(message, patient)
+        except (InputError, NoGravityError, NoPictureError, NoTransformError) as error:
+            if patient and not isinstance(error, InputError):
+                return
+            self.report(ERROR if isinstance(error, InputError) else WARN, str(error))
+            targets = GraspTargetArray(header=message.header, problem=str(error))
+        self._waiting = None
+        self._publish(targets)
+
+    def _targets_for(self, message: SceneMessage | Detection3DArray, patient: bool) -> GraspTargetArray:
+        if self._foreign:
+            header, scene, indices = self._foreign.scene(message)
+        else:
+            header, scene = message.header, from_scene(message, self._model)
+            indices = list(range(len(scene.detections)))
         frame = Header(stamp=header.stamp, frame_id=self._settings.target_frame or header.frame_id)
         try:
             T_frame_camera = self._tree.lookup(frame.frame_id, header.frame_id, seconds(header.stamp))
             selection = self._select(header, scene)
             self.report(OK, f"{len(selection.targets)} targets among {len(scene.detections)} objects")
         except (NoGravityError, NoTransformError) as error:
-            if not last_chance and time.monotonic() < deadline:
-                return
+            if patient:
+                raise
             frame, T_frame_camera, selection = header, np.eye(4), unjudged(scene, str(error))
             self.report(WARN, f"no targets: {error}", routine=isinstance(error, MovingError))
-        self._waiting = None
-        self._publish(to_targets(frame, scene, selection, T_frame_camera))
         if self._markers.get_subscription_count():
             self._markers.publish(to_target_markers(header, scene, selection))
+        targets = to_targets(frame, scene, selection, T_frame_camera)
+        for each in [*targets.targets, *targets.refused]:
+            each.detection = indices[each.detection]
+        return targets
 
     def _select(self, header: Header, scene: Scene) -> Selection:
         stamp, region = seconds(header.stamp), self._region

@@ -11,7 +11,8 @@ from visualization_msgs.msg import MarkerArray
 
 from jenga_select.arm.views import Offer, View, object_boxes
 from jenga_select.selection.overlay import contacts, styles
-from jenga_select.selection.selector import Reason, Selection, Target
+from jenga_select.selection.reasons import Reason
+from jenga_select.selection.selector import Selection, Target
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.transforms import move
@@ -53,18 +54,20 @@ def _pose(message: Any) -> np.ndarray:
     return from_pose(message.position, message.orientation)
 
 
-def _by_detection(message: GraspTargetArray) -> list[Any]:
+def _by_detection(message: GraspTargetArray) -> tuple[list[Any], dict[int, int]]:
+    """Targets and refused objects in one list, and each detection's place in it. Unknown classes leave gaps."""
     entries = sorted([*message.targets, *message.refused], key=lambda each: each.detection)
-    if [each.detection for each in entries] != list(range(len(entries))):
-        raise InputError("the targets and the refused objects do not cover the detections once each")
-    return entries
+    places = {each.detection: place for place, each in enumerate(entries)}
+    if len(places) < len(entries):
+        raise InputError("a detection is among the targets and the refused objects more than once")
+    return entries, places
 
 
 def to_selection(message: GraspTargetArray) -> Selection:
-    entries = _by_detection(message)
+    entries, places = _by_detection(message)
     return Selection(
-        [Target(each.detection, _pose(each.grasp_pose), each.grasp_width) for each in message.targets],
-        {each.detection: Reason(each.reason) for each in message.refused},
+        [Target(places[each.detection], _pose(each.grasp_pose), each.grasp_width) for each in message.targets],
+        {places[each.detection]: Reason(each.reason) for each in message.refused},
         np.array([each.visibility for each in entries]),
         np.array([getattr(each, "height", np.nan) for each in entries]),
         xyz(message.up),
@@ -75,15 +78,15 @@ def to_view(message: GraspTargetArray, model: Model) -> View:
     points = np.frombuffer(message.obstacles, np.float32).astype(float)
     if not len(points) or len(points) % 3 or not np.isfinite([*xyz(message.up), points.sum()]).all():
         raise InputError("the picture has no usable depth, and the arm does not move on colour alone")
+    entries, places = _by_detection(message)
     return View(
         seconds(message.header.stamp),
         offers=[
-            Offer(each.detection, _pose(each.grasp_pose), each.grasp_width, each.score) for each in message.targets
+            Offer(places[each.detection], _pose(each.grasp_pose), each.grasp_width, each.score)
+            for each in message.targets
         ],
-        objects=object_boxes(
-            [(model.named(each.class_id), _pose(each.object_pose)) for each in _by_detection(message)]
-        ),
-        refusals={each.detection: each.reason for each in message.refused},
+        objects=object_boxes([(model.named(each.class_id), _pose(each.object_pose)) for each in entries]),
+        refusals={places[each.detection]: each.reason for each in message.refused},
         points=points.reshape(-1, 3),
         up=xyz(message.up),
     )

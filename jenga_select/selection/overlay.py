@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from jenga_select.selection.selector import Reason, Selection
+from jenga_select.selection.reasons import Reason
+from jenga_select.selection.selector import Selection
 from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.transforms import move
 from posecnn_ros.overlay import Colour, draw_scene

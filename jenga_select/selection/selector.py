@@ -1,7 +1,6 @@
 """From a scene and gravity to ranked targets, and a reason for every object left out."""
 
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,10 @@ import numpy as np
 from jenga_select.grasping.clearance import Obstacles, thinned_cloud
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
+from jenga_select.selection.baselines import BASELINES, apply_baseline
 from jenga_select.selection.gravity import corrected
+from jenga_select.selection.plausibility import Solid, floats, interpenetrates
+from jenga_select.selection.reasons import Reason
 from jenga_select.selection.region import Region
 from jenga_select.selection.visibility import visibilities
 from posecnn_ros.frame import Detection, Scene
@@ -18,25 +20,15 @@ from posecnn_ros.geometry.transforms import move, rigid
 from posecnn_ros.objects.model import Model
 from posecnn_ros.settings import Settings, setting
 
-RULES = ("stack", "paper", "confidence", "random")
+RULES = ("stack", *BASELINES)
+STACK_TARGETS, PAPER_TARGETS = 5, 3
 LAYER = 0.3  # of an object's shortest side: centres closer in height lie in one layer
-
-
-class Reason(str, Enum):
-    UNJUDGED = "unjudged"  # there is no gravity, or no transform, for the frame
-    OUTSIDE = "outside"  # the region of interest
-    DOUBTFUL = "doubtful"
-    HIDDEN = "hidden"
-    COVERED = "covered"
-    TILTED = "tilted"
-    BLOCKED = "blocked"
-    LOW = "low"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelectorSettings(Settings):
     rule: str = setting("stack", "How objects are filtered and ranked.", choices=RULES)
-    top_k: int = setting(3, "The height filter keeps this many objects.", (1, 1000))
+    top_k: int = setting(0, "The most targets; 0 means five by the stack rule, and three by the others.", (0, 1000))
     min_visibility: float = setting(0.8, "The least visible share of a target's outline.", (0, 1))
     min_target_score: float = setting(0.6, "The least score of a target's pose.", (0, 1))
     max_tilt: float = setting(0.9, "Radians that the approach may lean from straight down.", (0, 3.15))
@@ -71,7 +63,8 @@ class Selector:
     def __init__(self, model: Model, settings: SelectorSettings | None = None) -> None:
         self.settings = settings = settings or SelectorSettings()
         grippers = read_grippers(settings.grippers_file)
-        self._objects = model.objects
+        self._objects, self._solids = model.objects, {obj.obj_id: Solid(obj) for obj in model.objects}
+        self._top_k = settings.top_k or (STACK_TARGETS if settings.rule == "stack" else PAPER_TARGETS)
         self.gripper_name, self.gripper, self._grasps = plan_grasps(
             model.objects, model.folder, grippers, settings.gripper
         )
@@ -83,42 +76,54 @@ class Selector:
         scene = Scene([found], np.zeros((8, 8), np.uint16), np.zeros((8, 8), np.float32), camera)
         visibilities(scene)
         obstacles = Obstacles(scene)
+        floats(scene, found, up)
         obstacles.on_top_of(0, found, up)
         obstacles.free_sides(0, found, up)
         obstacles.in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
 
     def select(self, scene: Scene, up: np.ndarray, region: Region | None = None) -> Selection:
         """`up` is the IMU's, in the camera's frame. Only objects whose centre is in `region` are offered."""
-        rule, found = self.settings.rule, scene.detections
-        up = corrected(up, found) if rule == "stack" else up
+        settings, found = self.settings, scene.detections
+        up = corrected(up, found) if settings.rule == "stack" else up
         centres = np.array([move(each.T_camera_object, each.obj.centre) for each in found]).reshape(-1, 3)
-        heights, visible = centres @ up, visibilities(scene)
+        heights, visible, scores = centres @ up, visibilities(scene), np.array([each.score for each in found])
         refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if region and not region.contains(centre)}
-        scores, settings = np.array([each.score for each in found]), self.settings
-        order = [i for i in _order(rule, heights, scores) if i not in refused]
-        if rule == "paper":  # it cuts by height first, and so may offer nothing while a lower object lies free
-            refused |= dict.fromkeys(order[settings.top_k :], Reason.LOW)
-        for i in order:
-            if rule == "stack" and scores[i] < settings.min_target_score:
-                refused[i] = Reason.DOUBTFUL
-            elif rule in ("stack", "paper") and visible[i] < settings.min_visibility:
-                refused.setdefault(i, Reason.HIDDEN)
-        order = [i for i in order if i not in refused]
+        among = [i for i in range(len(found)) if i not in refused]
+        if settings.rule == "stack":
+            refused |= {i: Reason.HIDDEN for i in among if visible[i] < settings.min_visibility}
+            refused |= {i: Reason.DOUBTFUL for i in among if scores[i] < settings.min_target_score}
+            outcomes = self._by_geometry(scene, [i for i in among if i not in refused], centres, visible * scores, up)
+        else:
+            measures = {"height": heights, "visibility": visible, "score": scores}
+            order, failed = apply_baseline(settings.rule, among, measures, self._top_k, settings.min_visibility)
+            outcomes = {**failed, **{i: self._grasp(i, found[i], up, None) for i in order}}
+        refused |= {i: outcome for i, outcome in outcomes.items() if isinstance(outcome, Reason)}
+        targets = [outcome for outcome in outcomes.values() if isinstance(outcome, Target)]
+        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
 
-        obstacles = Obstacles(scene) if rule == "stack" and order else None
-        targets: list[Target] = []
-        for layer in _layers(order, heights, found) if obstacles else [order]:
-            if obstacles and len(layer) > 1 and len(targets) < settings.top_k:
+    def _by_geometry(
+        self, scene: Scene, among: list[int], centres: np.ndarray, merits: np.ndarray, up: np.ndarray
+    ) -> dict[int, Target | Reason]:
+        """Go down the stack layer by layer until there are targets enough. They come in the order of their rank."""
+        found, heights, wanted = scene.detections, centres @ up, self._top_k
+        obstacles = Obstacles(scene) if among else None
+        outcomes: dict[int, Target | Reason] = {}
+        for layer in _layers(sorted(among, key=lambda i: -heights[i]), heights, found):
+            if obstacles and wanted and len(layer) > 1:
                 # Within a layer, height is noise. An object with a free side each way comes out most easily.
                 free = {i: obstacles.free_sides(i, found[i], up) for i in layer}
-                layer.sort(key=lambda i: (-free[i].any(1).sum(), -free[i].sum(), -visible[i] * scores[i]))
+                layer.sort(key=lambda i: (-free[i].any(1).sum(), -free[i].sum(), -merits[i]))
             for i in layer:
-                outcome = self._grasp(i, found[i], up, obstacles) if len(targets) < settings.top_k else Reason.LOW
-                if isinstance(outcome, Reason):
-                    refused[i] = outcome
+                if not wanted:
+                    outcomes[i] = Reason.LOW
+                elif interpenetrates(scene, i, centres, self._solids[found[i].obj.obj_id]):
+                    outcomes[i] = Reason.CLASHING
+                elif floats(scene, found[i], up):
+                    outcomes[i] = Reason.FLOATING
                 else:
-                    targets.append(outcome)
-        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
+                    outcomes[i] = self._grasp(i, found[i], up, obstacles)
+                    wanted -= isinstance(outcomes[i], Target)
+        return outcomes
 
     def _grasp(self, index: int, found: Detection, up: np.ndarray, obstacles: Obstacles | None) -> Target | Reason:
         """The most upright grasp, among those that `obstacles` leave free."""
@@ -135,13 +140,6 @@ class Selector:
             if obstacles is None or not obstacles.in_the_way(index, T_camera_tool[k], self.gripper.boxes(width)):
                 return Target(index, T_camera_tool[k], width)
         return Reason.BLOCKED if len(order) else Reason.TILTED
-
-
-def _order(rule: str, heights: np.ndarray, scores: np.ndarray) -> list[int]:
-    """The order in which a rule considers the detections."""
-    if rule == "random":  # seeded by the scene, so that it is repeatable
-        return np.random.default_rng(int(1e6 * scores.sum())).permutation(len(scores)).tolist()
-    return np.argsort(-(scores if rule == "confidence" else heights), kind="stable").tolist()
 
 
 def _layers(order: list[int], heights: np.ndarray, found: list[Detection]) -> list[list[int]]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from jenga_select.arm.boxes import pose_of
 from jenga_select.arm.cell import Cell
+from jenga_select.boxes import pose_of
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.camera import T_LINK_OPTICAL, Camera
 from posecnn_ros.geometry.transforms import invert, look_at, rigid, turn, unit

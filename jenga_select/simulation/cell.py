@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jenga_select.arm.boxes import box, carried, first_overlap
 from jenga_select.arm.collisions import hand_boxes, mount_boxes
+from jenga_select.boxes import box, carried, first_overlap
 from jenga_select.simulation.camera import SimulatedCamera
 from jenga_select.simulation.emulator import Emulator
 from jenga_select.simulation.physics import Physics

@@ -2,8 +2,10 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from posecnn_ros.errors import InputError
 
@@ -21,9 +23,30 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     return 0
 
 
+@contextmanager
+def needs(extra: str) -> Iterator[None]:
+    """Around imports that only one of the package's extras makes possible."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: install the package's `{extra}` extra") from error
+
+
+def table(rows: Mapping[str, Mapping[str, Any]], columns: Sequence[str]) -> str:
+    cells = [["", *columns], *([name, *(str(row[column]) for column in columns)] for name, row in rows.items())]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
 def positive(text: str) -> float:
     if not 0 < float(text) < float("inf"):
         raise argparse.ArgumentTypeError(f"must be above zero, not {text}")
+    return float(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must be from 0 to 1, not {text}")
     return float(text)
 
 
@@ -41,11 +64,19 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--meshes", type=Path, metavar="DIR", help="meshes for a model that holds none")
 
 
-def add_frame_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a BOP folder, a RealSense recording, or an image")
-    parser.add_argument("--out", type=Path, required=True, help="the BOP CSV file to write")
+def add_estimator_options(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument("--no-depth", action="store_true", help="use colour alone")
+    parser.add_argument(
+        "--matching", default="codes", help="of pixels to the surface: codes (the default), coordinates or none"
+    )
+    parser.add_argument("--no-align", action="store_true", help="report the networks' poses, unrefined and untested")
+
+
+def add_frame_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="a BOP or YCB-Video folder, a RealSense recording, or an image")
+    parser.add_argument("--out", type=Path, required=True, help="the BOP CSV file to write")
+    add_estimator_options(parser)
     parser.add_argument("--overlay", type=Path, metavar="DIR", help="also draw each frame's result")
     parser.add_argument(
         "--intrinsics", type=float, nargs=4, metavar=("FX", "FY", "CX", "CY"), help="of a single image, in pixels"

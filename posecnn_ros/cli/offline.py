@@ -4,21 +4,28 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from posecnn_ros.errors import FileError
-from posecnn_ros.estimator import Estimator
+from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.files import write_image
-from posecnn_ros.frame import Detection
+from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.objects.model import load_model
-from posecnn_ros.sources import bop
 from posecnn_ros.sources.capture import Capture
-from posecnn_ros.sources.inputs import read_captures
+from posecnn_ros.sources.inputs import meshes_of, read_captures
+from posecnn_ros.sources.results import Result, write_results
+from posecnn_ros.tracking import Tracker
 
 # A frame's rows with their scores, and a function that draws them.
 Outcome = tuple[Sequence[tuple[Detection, float]], Callable[[], np.ndarray]]
+
+
+def estimator_for(args: argparse.Namespace, source: Path) -> Estimator:
+    settings = EstimatorSettings(matching=args.matching, align=not args.no_align)
+    return Estimator(load_model(args.model, args.meshes or meshes_of(source)), settings)
 
 
 class OfflineRun:
@@ -27,21 +34,24 @@ class OfflineRun:
             raise FileError(args.out, "--out must name a file other than the input")
         self._args, self._times = args, list[float]()
         self._captures = read_captures(args.input, not args.no_depth, args.intrinsics)
-        self.estimator = Estimator(load_model(args.model, args.meshes or bop.meshes_of(args.input)))
+        self.estimator = estimator_for(args, args.input)
         self.estimator.warm_up()
 
-    def run(self, process: Callable[[Capture], Outcome]) -> list[bop.Result]:
-        results, times = [], self._times
+    def run(self, process: Callable[[Capture, Scene], Outcome]) -> list[Result]:
+        results, times, tracker = [], self._times, Tracker()
         for capture in tqdm(self._captures, unit=" frames", disable=None, leave=False):
             began = time.perf_counter()
-            rows, draw = process(capture)
+            rows, draw = process(capture, tracker.follow(self.estimator.estimate(capture.frame), capture.stamp))
             times.append(time.perf_counter() - began)
-            results += [bop.Result(capture.scene_id, capture.im_id, *row, times[-1]) for row in rows]
+            results += [
+                Result(capture.scene_id, capture.im_id, found.obj.obj_id, score, found.T_camera_object, times[-1])
+                for found, score in rows
+            ]
             if self._args.overlay:
                 write_image(self._args.overlay / f"{capture.scene_id:06d}_{capture.im_id:06d}.jpg", draw())
         return results
 
-    def write(self, results: list[bop.Result]) -> None:
-        bop.write_results(self._args.out, results)
+    def write(self, results: list[Result]) -> None:
+        write_results(self._args.out, results)
         summary = f"{len(results)} rows from {len(self._times)} frames, {1000 * np.median(self._times):.0f} ms a frame"
         print(f"{self._args.out}: {summary}", file=sys.stderr)

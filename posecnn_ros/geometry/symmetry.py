@@ -30,12 +30,23 @@ class Symmetry:
         turns = turn(np.outer(np.arange(STEPS) * 2 * np.pi / STEPS, self.axis))
         return (turns[:, None] @ self.rotations).reshape(-1, 3, 3)
 
+    def nearest(self, R: np.ndarray) -> np.ndarray:
+        """The symmetry that is closest to the rotation R."""
+        candidates = self.rotations
+        if self.axis is not None:
+            rest = R @ candidates.transpose(0, 2, 1)
+            sines = (rest - rest.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] @ self.axis
+            cosines = np.trace(rest, axis1=1, axis2=2) - rest @ self.axis @ self.axis
+            candidates = turn(np.outer(np.arctan2(sines, cosines), self.axis)) @ candidates
+        return candidates[np.einsum("nij,ij->n", candidates, R).argmax()]
 
-def find_symmetry(surface: np.ndarray, axes: np.ndarray, diameter: float) -> Symmetry:
+
+def find_symmetry(surface: np.ndarray, normals: np.ndarray, axes: np.ndarray, diameter: float) -> Symmetry:
     """Search for symmetries about `axes` and about lines across them.
 
     Args:
         surface: (n, 3) dense, random samples of the surface, its centroid at the origin.
+        normals: (n, 3) at those samples.
         axes: (k, 3) unit vectors worth trying, the likeliest first.
     """
     tree, probes = KDTree(surface), surface[:400]
@@ -54,10 +65,9 @@ def find_symmetry(surface: np.ndarray, axes: np.ndarray, diameter: float) -> Sym
                 break
         return found
 
-    roundness = [worst(axis, np.radians([45, 90, 17, 30, 60, 137, 180])) for axis in axes]
-    if np.isfinite(min(roundness)):
-        axis = axes[np.argmin(roundness)]
-        return Symmetry(np.array([np.eye(3), *_half_turn_across(axis, misfit)]), axis)
+    for axis in [_spin_axis(surface, normals), *axes]:
+        if np.isfinite(worst(axis, np.radians([45, 90, 17, 30, 60, 137, 180]))):
+            return Symmetry(np.array([np.eye(3), *_half_turn_across(axis, misfit)]), axis)
 
     group = [np.eye(3)]
     for axis in axes:
@@ -67,6 +77,18 @@ def find_symmetry(surface: np.ndarray, axes: np.ndarray, diameter: float) -> Sym
                     group = _extended(group, R, misfit)
                 break
     return Symmetry(np.array(group))
+
+
+def _spin_axis(surface: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """The line that the most normals pass through, as all those of a turned part pass through its axis."""
+    moments, weights = np.cross(surface, normals), np.ones((len(surface), 1))
+    for _ in range(8):
+        # What the normals alone explain comes from the axis missing the origin.
+        rest = moments - normals @ np.linalg.lstsq(weights * normals, weights * moments, rcond=None)[0]
+        axis = np.linalg.eigh((weights * rest).T @ (weights * rest))[1][:, 0]
+        misses = np.abs(rest @ axis)[:, None]
+        weights = 1 / np.hypot(1, misses / (2 * np.median(misses) + 1e-9))
+    return axis * np.sign(axis[np.abs(axis).argmax()])
 
 
 def _half_turn_across(axis: np.ndarray, misfit: Misfit) -> list[np.ndarray]:

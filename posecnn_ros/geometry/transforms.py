@@ -13,6 +13,17 @@ def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0))
     return T
 
 
+def checked_rigid(rotation: ArrayLike, translation: ArrayLike) -> np.ndarray:
+    """From numbers that came from a file. Some datasets' rotations are a per cent or two from orthonormal."""
+    entries, t = np.ravel(rotation).astype(float), np.ravel(translation).astype(float)
+    if (len(entries), len(t)) != (9, 3) or not np.isfinite([*entries, *t]).all():
+        raise ValueError("a pose needs nine finite numbers for its rotation and three for its translation")
+    R = entries.reshape(3, 3)
+    if np.abs(R @ R.T - np.eye(3)).max() > 0.1 or np.linalg.det(R) < 0:
+        raise ValueError(f"{R.ravel().tolist()} is not a rotation matrix")
+    return rigid(R, t)
+
+
 def invert(T: np.ndarray) -> np.ndarray:
     return rigid(T[:3, :3].T, -T[:3, :3].T @ T[:3, 3])
 

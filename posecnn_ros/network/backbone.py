@@ -4,11 +4,33 @@ Modules are named as in timm's checkpoint, so that its ImageNet weights load wit
 """
 
 from collections import OrderedDict
+from collections.abc import Mapping
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def load_by_name(repository: str, modules: Mapping[str, nn.Module]) -> None:
+    """Fill each module from the weights on huggingface.co whose names begin with its key."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    weights = load_file(hf_hub_download(repository, "model.safetensors"))
+    for prefix, module in modules.items():
+        module.load_state_dict({k: weights[prefix + k].view(v.shape) for k, v in module.state_dict().items()})
+
+
+def normalised(pictures: torch.Tensor) -> torch.Tensor:
+    """From (n, h, w, 3) uint8 RGB to what networks trained on ImageNet expect."""
+    mean, spread = 255 * torch.tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], device=pictures.device)
+    return (pictures.permute(0, 3, 1, 2).float() - mean.view(3, 1, 1)) * (1 / spread).view(3, 1, 1)
+
+
+def doubled(x: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(x, scale_factor=2.0, mode="bilinear")
 
 
 def conv_norm(
@@ -71,15 +93,14 @@ class Backbone(nn.Module):
             + [nn.Sequential(*(Bottleneck(*row) for row in rows)) for rows in inverted]
         )
 
-    def load_imagenet(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
+    def early_layers(self) -> list[nn.Module]:
+        return [self.conv_stem, self.bn1, self.blocks[0]]
 
-        weights = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+    def stem(self, image: torch.Tensor) -> torch.Tensor:
+        return self.bn1(self.conv_stem(image)).relu_()
 
     def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
-        x = self.bn1(self.conv_stem(image)).relu_()
+        x = self.stem(image)
         features = []
         for stage in self.blocks:
             x = stage(x)

@@ -11,3 +11,8 @@ LOG_SPREAD = 3  # log of the offset's expected error, in units of SPREAD_UNIT
 OFFSET_UNIT = 24.0  # pixels
 SIZE_UNIT = 100.0  # pixels
 SPREAD_UNIT = 0.1  # object diameters
+
+# The surface network sees one instance at a time, in a square around its centre.
+CLOSE_UP = 96  # pixels
+CLOSE_UP_SPAN = 1.15  # object diameters that they cover
+CLOSE_UP_STRIDE = 4  # pixels per cell of surface features; the mask has two cells to each

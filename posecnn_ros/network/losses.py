@@ -1,6 +1,6 @@
 """The paper's two rotation losses, and the objective of the whole network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from posecnn_ros.network import layout
-from posecnn_ros.network.posecnn import HYPOTHESES, PoseCNN
+from posecnn_ros.network.paper import PaperPoseCNN
+from posecnn_ros.network.posecnn import PoseCNN
 from posecnn_ros.objects.known import KnownObject
 
 
@@ -83,23 +84,30 @@ class RotationTargets:
     def shape_match_loss(self, found: Tensor, true: Tensor) -> Tensor:
         return shape_match_loss(found, true, self.surface)
 
-    def anchors(self) -> Tensor:
-        """HYPOTHESES quaternions, each as far as can be from those before it."""
+    def plain_loss(self, found: Tensor, true: Tensor) -> Tensor:
+        """PoseLoss as the paper has it, which counts a symmetric twin as wrong."""
+        return pose_loss(found, true, self.surface)
+
+    def loss(self, name: str) -> Callable[[Tensor, Tensor], Tensor]:
+        return {"pose": self.pose_loss, "shapematch": self.shape_match_loss, "plain": self.plain_loss}[name]
+
+    def anchors(self, count: int) -> Tensor:
+        """`count` quaternions, each as far as can be from those before it."""
         quaternions = Rotation.from_quat(np.random.default_rng(0).normal(size=(2000, 4))).as_quat()
         candidates = torch.tensor(quaternions).to(self.points)
         matrices, chosen = quaternion_matrix(candidates), [0]
-        while len(chosen) < HYPOTHESES:
+        while len(chosen) < count:
             chosen.append(int(self.pose_loss(matrices[:, None], matrices[chosen]).amin(1).argmax()))
         return candidates[chosen]
 
 
 def objective(
-    network: PoseCNN, batch: Batch, targets: Sequence[RotationTargets], shape_match: bool = False
+    network: PoseCNN | PaperPoseCNN, batch: Batch, targets: Sequence[RotationTargets], rotation_loss: str = "pose"
 ) -> dict[str, Tensor]:
     """The weighted terms of the loss. Rotations are pooled over each instance's true cells."""
     labels, centres, features = network.dense(batch.pictures)
     cells = (batch.instances >= 0).nonzero(as_tuple=True)
-    owner, centres, features = batch.instances[cells], centres[cells], features[cells]
+    owner, centres = batch.instances[cells], centres[cells]
     true_labels = torch.zeros_like(batch.instances).index_put(cells, batch.classes[owner] + 1)
     terms = {"label": 3 * functional.cross_entropy(labels.flatten(0, 2), true_labels.flatten())}
 
@@ -118,9 +126,8 @@ def objective(
     terms["spread"] = weights @ (0.1 * (miss.detach() * (-spread).exp() + spread))
     terms["distance"] = weights @ (2 * size_miss.abs())
 
-    pooled = features.new_zeros(len(counts), features.shape[1]).index_add(0, owner, features)
-    quaternions, logits = network.rotation(pooled / counts[:, None])
-    moments = features.new_zeros(len(counts), network.moments.out_features)
+    quaternions, logits = network.turns(features, batch.instances, len(counts))
+    moments = features.new_zeros(len(counts), 36)
     turns, choices = features.new_zeros(len(counts)), features.new_zeros(len(counts))
     for index, target in enumerate(targets):
         mine = batch.classes == index
@@ -129,12 +136,12 @@ def objective(
         # The two nearest anchors both learn the rotation, so that no border lies between them.
         gaps = target.pose_loss(quaternion_matrix(network.rotation.anchors[index]), true[:, None])
         share = (-gaps / 0.02).softmax(1)
-        nearest = gaps.topk(2, largest=False).indices
+        nearest = gaps.topk(min(2, gaps.shape[1]), largest=False).indices
         found = quaternion_matrix(quaternions[mine, index].take_along_dim(nearest[..., None], 1))
-        loss = target.shape_match_loss if shape_match else target.pose_loss
-        turns[mine] = (2 * loss(found, true[:, None]) + 1e-5).sqrt().mean(1)
+        turns[mine] = (2 * target.loss(rotation_loss)(found, true[:, None]) + 1e-5).sqrt().mean(1)
         choices[mine] = functional.cross_entropy(logits[mine, index], share, reduction="none")
-    terms["moments"] = weights @ (network.moments(features) - moments[owner]).norm(dim=1)
+    if network.moments is not None:
+        terms["moments"] = weights @ (network.moments(features[cells]) - moments[owner]).norm(dim=1)
     shown = shown**2 / shown.square().sum().clamp(min=1e-9)
     terms["rotation"], terms["choice"] = shown @ turns, 0.15 * (shown @ choices)
     return terms

@@ -4,21 +4,15 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from posecnn_ros.network.backbone import Backbone, conv_norm
+from posecnn_ros.network.backbone import IMAGENET_WEIGHTS, Backbone, conv_norm, doubled, load_by_name, normalised
+from posecnn_ros.network.surface import SurfaceNetwork
 
 FEATURES = 128
 HYPOTHESES = 24
 
 
-def _doubled(x: torch.Tensor) -> torch.Tensor:
-    return functional.interpolate(x, scale_factor=2.0, mode="bilinear")
-
-
 class DenseBranches(nn.Module):
     """From pictures (n, h, w, 3) of uint8 RGB to label scores, centre votes and features per cell."""
-
-    mean: torch.Tensor
-    gain: torch.Tensor
 
     def __init__(self, classes: int) -> None:
         super().__init__()
@@ -32,14 +26,12 @@ class DenseBranches(nn.Module):
         self.embed = conv_norm(64 + 96, FEATURES)
         self.labels = nn.Linear(FEATURES, classes + 1)
         self.centres = nn.Linear(FEATURES, 4)
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), False)
-        self.register_buffer("gain", 1 / (255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)), False)
 
     def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        fine, middle, coarse = self.backbone((pictures.permute(0, 3, 1, 2).float() - self.mean) * self.gain)
-        middle = self.mix_middle(middle + _doubled(self.from_coarse(coarse)))
-        fine = self.mix_fine((self.from_fine(fine) + _doubled(self.from_middle(middle))).relu())
-        features = self.embed(torch.cat([fine, _doubled(middle)], 1)).permute(0, 2, 3, 1)
+        fine, middle, coarse = self.backbone(normalised(pictures))
+        middle = self.mix_middle(middle + doubled(self.from_coarse(coarse)))
+        fine = self.mix_fine((self.from_fine(fine) + doubled(self.from_middle(middle))).relu())
+        features = self.embed(torch.cat([fine, doubled(middle)], 1)).permute(0, 2, 3, 1)
         return self.labels(features), self.centres(features), features
 
 
@@ -67,9 +59,24 @@ class RotationBranch(nn.Module):
 
 
 class PoseCNN(nn.Module):
+    imagenet_weights = IMAGENET_WEIGHTS
+
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.dense = DenseBranches(classes)
         self.rotation = RotationBranch(classes)
         # Used in training alone: see losses.rotation_moments.
         self.moments = nn.Linear(FEATURES, 36)
+        self.surface = SurfaceNetwork(classes)
+
+    def load_imagenet(self) -> None:
+        load_by_name(IMAGENET_WEIGHTS, {"": self.dense.backbone})
+
+    def early_layers(self) -> list[nn.Module]:
+        return [*self.dense.backbone.early_layers(), *self.surface.backbone.early_layers()]
+
+    def turns(self, features: torch.Tensor, instances: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """The rotation branch's outputs for `count` instances, given each cell's instance."""
+        owner = instances[instances >= 0]
+        sums = features.new_zeros(count, FEATURES).index_add(0, owner, features[instances >= 0])
+        return self.rotation(sums / torch.bincount(owner, minlength=count).clamp(min=1)[:, None])

@@ -1,50 +1,36 @@
 """Run a trained network with ONNX Runtime: from a picture to coarse poses."""
 
-import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from posecnn_ros.files import reading
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.transforms import ray_rotation
 from posecnn_ros.network import layout
+from posecnn_ros.network.session import open_session
 from posecnn_ros.network.voting import vote
 from posecnn_ros.objects.model import DENSE, ROTATION, Model
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
-import onnxruntime
-
+ROTATIONS = 8  # kept for each instance
 LARGEST = 125.0  # pixels: an object's diameter at the large end of what training shows most
 
 
-@dataclass(frozen=True)
-class Proposals:
-    """What PoseCNN alone says about n instances."""
+class Proposal(NamedTuple):
+    """What PoseCNN alone says about one instance."""
 
-    owners: np.ndarray  # (h, w) int16: index of the instance that each pixel voted for, or -1
-    classes: np.ndarray  # (n,)
-    boxes: np.ndarray  # (n, 4) left, top, right, bottom, in pixels
-    areas: np.ndarray  # (n,) pixels that voted
-    certainties: np.ndarray  # (n,) how sure those were of their label
-    centres: np.ndarray  # (n, 3) in the camera's frame
-    rotations: np.ndarray  # (n, k, 3, 3) R_camera_object, the likeliest first
-    odds: np.ndarray  # (n, k) the probability of each
+    label: int  # its class
+    area: float  # the pixels that voted
+    certainty: float  # how sure those were of their label
+    centre: np.ndarray  # (3,) in the camera's frame
+    rotations: np.ndarray  # (k, 3, 3) R_camera_object, the likeliest first
+    odds: np.ndarray  # (k,) the probability of each
 
 
 class Network:
     def __init__(self, model: Model, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Threads that spin on after a run would take the cores from the refinement.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        with reading(model.folder, "the network"):
-            self._dense, self._rotation = (
-                onnxruntime.InferenceSession(model.folder / name, options, ["CPUExecutionProvider"])
-                for name in (DENSE, ROTATION)
-            )
+        self._dense, self._rotation = (open_session(model.folder / name, threads) for name in (DENSE, ROTATION))
         self._diameters = np.array([obj.diameter for obj in model.objects])
 
     def _focal(self, depth: np.ndarray | None) -> float:
@@ -55,7 +41,8 @@ class Network:
         fitting = LARGEST * float(np.percentile(readings, 30)) / self._diameters.mean()
         return min(max(fitting, layout.FOCAL / 4), layout.FOCAL)
 
-    def propose(self, frame: Frame, hypotheses: int) -> Proposals:
+    def propose(self, frame: Frame) -> tuple[np.ndarray, list[Proposal]]:
+        """The index (int16) of the proposal that each pixel voted for, or -1, and the proposals."""
         colour, camera, wanted = frame.colour, frame.camera, self._focal(frame.depth)
         # Whole cells, so that the cells' masks scale back to the picture exactly.
         columns, rows = (
@@ -74,18 +61,21 @@ class Network:
         distances = (small.fx + small.fy) / 2 * self._diameters[votes.classes] / votes.sizes
         centres = small.unproject(votes.centres, distances)
 
-        rotations, odds = np.empty((0, hypotheses, 3, 3)), np.empty((0, hypotheses))
+        rotations, odds = np.empty((0, 1, 3, 3)), np.empty((0, 1))
         if len(centres):
+            # The default network pools over masks, and the paper's over boxes.
+            offered = {"input": votes.pooled, "features": outputs[2], "boxes": votes.boxes.astype(np.float32)}
+            inputs = {wanted.name: offered[wanted.name] for wanted in self._rotation.get_inputs()}
             each = np.arange(len(centres)), votes.classes
-            quaternions, logits = (out[each] for out in self._rotation.run(None, {"input": votes.pooled}))
-            likely = each[0][:, None], np.argsort(-logits, axis=1)[:, :hypotheses]
+            quaternions, logits = (out[each] for out in self._rotation.run(None, inputs))
+            likely = each[0][:, None], np.argsort(-logits, axis=1)[:, :ROTATIONS]
             odds = np.exp(logits[likely] - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(float)
             relative = Rotation.from_quat(quaternions[likely].reshape(-1, 4)).as_matrix()
-            rotations = ray_rotation(centres)[:, None] @ relative.reshape(-1, hypotheses, 3, 3)
+            rotations = ray_rotation(centres)[:, None] @ relative.reshape(*odds.shape, 3, 3)
 
         owners = cv2.resize(
             votes.cells.astype(np.int16), (camera.width, camera.height), interpolation=cv2.INTER_NEAREST
         )
-        boxes = votes.boxes * np.tile([camera.width / small.width, camera.height / small.height], 2)
         areas = np.bincount(votes.cells[votes.cells >= 0], minlength=len(centres)) * (owners.size / votes.cells.size)
-        return Proposals(owners, votes.classes, boxes, areas, votes.certainties, centres, rotations, odds)
+        facts = votes.classes.tolist(), areas.tolist(), votes.certainties.tolist(), centres, rotations, odds
+        return owners, list(map(Proposal, *facts))

@@ -3,7 +3,6 @@
 import numpy as np
 from geometry_msgs.msg import Quaternion, Vector3
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, Imu
 from tf2_msgs.msg import TFMessage
 
@@ -18,9 +17,7 @@ class CameraTopics:
     def __init__(self, node: Node) -> None:
         self._colour, self._depth = (node.create_publisher(Image, name, 2) for name in (names.COLOUR, names.DEPTH))
         self._infos = [node.create_publisher(CameraInfo, name, 2) for name in (names.CAMERA_INFO, names.DEPTH_INFO)]
-        self._imu = node.create_publisher(
-            Imu, names.IMU, QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-        )
+        self._imu = node.create_publisher(Imu, names.IMU, tf.sensor_data(100))
         self._static = node.create_publisher(TFMessage, "/tf_static", tf.latched())
 
     def publish_mounting(self, T_colour_depth: np.ndarray, T_colour_imu: np.ndarray) -> None:

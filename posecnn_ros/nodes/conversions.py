@@ -112,11 +112,16 @@ def from_depth(message: Image) -> np.ndarray:
     return depth_in_metres(from_image(message, _METRES), _METRES[message.encoding])
 
 
-def to_frame(colour: Image, depth: Image | None, info: CameraInfo) -> Frame:
-    camera, rgb = from_camera_info(info), from_image(colour, ["rgb8", *_TO_RGB])
-    if colour.encoding != "rgb8":
-        rgb = cv2.cvtColor(rgb, _TO_RGB[colour.encoding])
-    if depth and depth.header.frame_id != colour.header.frame_id:
+def from_colour(message: Image) -> np.ndarray:
+    pixels = from_image(message, ["rgb8", *_TO_RGB])
+    return pixels if message.encoding == "rgb8" else cv2.cvtColor(pixels, _TO_RGB[message.encoding])
+
+
+def to_frame(colour: Image | None, depth: Image | None, info: CameraInfo) -> Frame:
+    """With no colour image the frame is black."""
+    camera = from_camera_info(info)
+    rgb = from_colour(colour) if colour else np.zeros((camera.height, camera.width, 3), np.uint8)
+    if depth and depth.header.frame_id != (colour or info).header.frame_id:
         raise InputError(f"the depth is in frame {depth.header.frame_id!r}: it must be aligned to the colour")
     known = (info.distortion_model, len(info.d)) in (("plumb_bob", 5), ("rational_polynomial", 8))
     if any(info.d) and not (known and np.isfinite(info.d).all()):

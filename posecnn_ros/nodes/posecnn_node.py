@@ -17,6 +17,7 @@ from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
 from posecnn_ros.nodes.frame_inbox import FrameInbox, FrameMessages
 from posecnn_ros.overlay import draw_scene, score_styles
 from posecnn_ros.settings import setting
+from posecnn_ros.tracking import Tracker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,7 @@ class PoseCNNNode(BaseNode):
         self._model = settings.load()
         self._estimator = Estimator(self._model, settings)
         self._estimator.warm_up()
+        self._tracker = Tracker()
         self._detections = self.create_publisher(Detection3DArray, names.DETECTIONS, 5)
         self._scene = self.create_publisher(SceneMessage, names.SCENE, 1)
         self._boxes = self.create_publisher(Detection2DArray, "posecnn/detections_2d", 5)
@@ -55,7 +57,7 @@ class PoseCNNNode(BaseNode):
     def _process(self, messages: FrameMessages) -> None:
         began, header = time.perf_counter(), messages.colour.header
         frame = conversions.to_frame(*messages)
-        scene = self._estimator.estimate(frame)
+        scene = self._tracker.follow(self._estimator.estimate(frame), conversions.seconds(header.stamp))
         detections = [scene_messages.to_detection(header, found) for found in scene.detections]
         self._detections.publish(Detection3DArray(header=header, detections=detections))
         for publisher, make in (

@@ -33,7 +33,7 @@ def to_detection(header: Header, found: Detection) -> Detection3D:
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = found.obj.name, float(found.score)
     result.pose.pose = conversions.to_pose(found.T_camera_object)
-    message = Detection3D(header=header, results=[result])
+    message = Detection3D(header=header, results=[result], id=str(found.track or ""))
     message.bbox.center = conversions.to_pose(found.T_camera_object @ found.obj.T_object_box)
     message.bbox.size = conversions.to_xyz(Vector3, found.obj.size)
     return message
@@ -72,7 +72,7 @@ def to_detections_2d(header: Header, scene: Scene, detections: Sequence[Detectio
     """The box of each visible mask, in the detections' order. An object that does not show has an empty one."""
     message = Detection2DArray(header=header)
     for detection, box in zip(detections, ndimage.find_objects(scene.instances, len(detections)), strict=False):
-        flat = Detection2D(header=header, results=detection.results)
+        flat = Detection2D(header=header, results=detection.results, id=detection.id)
         if box:
             rows, columns = box
             centre = flat.bbox.center.position

@@ -1,7 +1,7 @@
 """/tf and /tf_static, with tf2's quality of service."""
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from posecnn_ros.errors import InputError
@@ -11,6 +11,10 @@ from posecnn_ros.nodes.conversions import from_pose, seconds
 
 def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def sensor_data(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def listen(node: Node, moving: bool = True) -> TransformTree:

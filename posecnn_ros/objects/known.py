@@ -15,7 +15,7 @@ KEPT_FACES = 5000  # enough for a scan's colours at the network's resolution
 COARSE_FACES = 700  # enough for its depth and outline
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class KnownObject:
     """Everything is in the user's own mesh frame, in metres."""
 
@@ -38,11 +38,12 @@ class KnownObject:
         T_box_object, size = trimesh.bounds.oriented_bounds(hull, ordered=True)
         T_object_box = invert(T_box_object) @ rigid([[0, 0, 1], [0, -1, 0], [1, 0, 0]])
 
-        surface = kept.sample(20_000)[0] - kept.centroid
+        surface, normals = kept.sample(20_000)
+        surface -= kept.centroid
         principal = np.linalg.eigh(surface.T @ surface)[1].T
         largest_faces = kept.normals[np.argsort(-kept.areas)[:6]]
         axes = np.concatenate([T_object_box[:3, :3].T, principal, largest_faces])
-        symmetry = find_symmetry(surface, axes, diameter)
+        symmetry = find_symmetry(surface, normals, axes, diameter)
         return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size[::-1].copy(), symmetry)
 
     def __str__(self) -> str:

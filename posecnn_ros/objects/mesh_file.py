@@ -11,6 +11,7 @@ from posecnn_ros.objects.mesh import Mesh
 
 UNITS = {"m": 1.0, "mm": 0.001}
 SUFFIXES = (".ply", ".stl", ".obj", ".glb")
+YCB_MESH = "textured_simple.obj"  # in a folder named for the object
 SIZE_RANGE = (0.005, 2.0)  # metres, the longest side
 MAX_BYTES = 500_000_000
 

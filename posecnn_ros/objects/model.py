@@ -14,12 +14,13 @@ from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import check_format, read_json, reading, write_file
 from posecnn_ros.geometry.symmetry import Symmetry
 from posecnn_ros.objects.known import KEPT_FACES, KnownObject
-from posecnn_ros.objects.mesh_file import SUFFIXES, read_mesh, write_mesh
+from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.objects.mesh_file import SUFFIXES, YCB_MESH, read_mesh, write_mesh
 
 FORMAT = 1
 INDEX = "model.json"
-WEIGHTS = "weights.safetensors"  # for further training
-DENSE, ROTATION = "dense.onnx", "rotation.onnx"  # for inference
+WEIGHTS = "weights.safetensors"
+DENSE, ROTATION, SURFACE = "dense.onnx", "rotation.onnx", "surface.onnx"  # for inference; the last is optional
 BRICK = Path(str(resources.files("posecnn_ros") / "models" / "brick"))
 
 
@@ -28,6 +29,7 @@ class Model:
     folder: Path
     objects: list[KnownObject]  # in the order of the network's classes
     digest: str  # the same for two copies of a model, and for no others
+    files: frozenset[str]
 
     def named(self, name: str) -> KnownObject:
         for obj in self.objects:
@@ -47,12 +49,21 @@ def load_model(folder: Path | None = None, meshes: Path | None = None) -> Model:
                 if _digest((folder / name).read_bytes()) != digest:
                     raise ValueError(f"it is damaged: its checksum is not the one in {INDEX}")
         objects = [_load_object(entry, folder, meshes) for entry in index["objects"]]
-        return Model(folder, objects, _digest(json.dumps(index, sort_keys=True).encode()))
+        return Model(folder, objects, _digest(json.dumps(index, sort_keys=True).encode()), frozenset(index["files"]))
 
 
 def read_recipe(folder: Path) -> Any:
     with reading(folder / INDEX, "the model"):
         return read_json(folder / INDEX)["recipe"]
+
+
+def knows(folder: Path, objects: Sequence[KnownObject]) -> bool:
+    """Whether a model was trained on these very objects, in this order."""
+    with reading(folder / INDEX, "the model"):
+        entries = read_json(folder / INDEX)["objects"]
+        return len(entries) == len(objects) and all(
+            _fits(entry, obj.mesh) for entry, obj in zip(entries, objects, strict=True)
+        )
 
 
 def save_model(
@@ -98,19 +109,26 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def _fits(entry: dict[str, Any], mesh: Mesh) -> bool:
+    sides = np.ptp(mesh.vertices @ np.array(entry["T_object_box"])[:3, :3], axis=0)
+    gaps = [*(sides - entry["size_m"]), *(mesh.centroid - entry["centre_m"])]
+    return np.abs(gaps).max() <= 0.01 * entry["diameter_m"]
+
+
 def _load_object(entry: dict[str, Any], folder: Path, meshes: Path | None) -> KnownObject:
     name, centre, diameter = entry["name"], np.array(entry["centre_m"]), entry["diameter_m"]
     if "mesh" in entry:
         path = folder / entry["mesh"]
     else:
         found = [f for f in meshes.glob("*") if f.stem == name and f.suffix.lower() in SUFFIXES] if meshes else []
+        if meshes and (meshes / name / YCB_MESH).exists():
+            found.append(meshes / name / YCB_MESH)
         if not found:
             raise FileError(folder, f"this model holds no meshes; give a folder that has {name}.ply as `meshes`")
         path = min(found)
     mesh = read_mesh(path)[0].simplified(KEPT_FACES)
     T_object_box, size = np.array(entry["T_object_box"]), np.array(entry["size_m"])
-    sides = np.ptp(mesh.vertices @ T_object_box[:3, :3], axis=0)
-    if np.abs([*(sides - size), *(mesh.centroid - centre)]).max() > 0.01 * diameter:
+    if not _fits(entry, mesh):
         raise FileError(path, f"not the mesh that {folder} was trained on: its size or position differs")
     axis = entry["symmetry_axis"]
     symmetry = Symmetry(np.array(entry["symmetry_rotations"]), None if axis is None else np.array(axis))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from posecnn_ros.compiled import kernel
-from posecnn_ros.refine.icp import FREE, align, nudge
-from posecnn_ros.refine.inputs import Images, Instance, Shape
+from posecnn_ros.refine.icp import FREE, align
+from posecnn_ros.refine.inputs import Images, Instance, Shape, centre_of
+from posecnn_ros.refine.least_squares import nudge
 from posecnn_ros.refine.score import score
 from posecnn_ros.render.raster import moved
 
@@ -34,7 +35,6 @@ def best_pose(
 ) -> tuple[np.ndarray, float]:
     """Try `guesses` (n, 4, 4) in order, then perturbations of the best so far, until one convinces."""
     best, best_score = guesses[0].copy(), -1.0
-    middle = (shape.centre[0], shape.centre[1], shape.centre[2])
     for attempt in range(len(guesses) + min(perturbations, len(PERTURBATIONS))):
         if attempt < len(guesses):
             T = guesses[attempt].copy()
@@ -44,8 +44,8 @@ def best_pose(
             T, twist = best.copy(), PERTURBATIONS[attempt - len(guesses)].copy()
             for axis in range(3, 6):
                 twist[axis] *= shape.diameter
-            nudge(T, twist, moved(T, middle))
-        T = align(images, shape, T, instance.owner, FREE.copy())
+            nudge(T, twist, moved(T, centre_of(shape)))
+        T = align(images, shape, T, instance, FREE.copy())
         found = score(images, shape, T, instance)
         if found > best_score:
             best, best_score = T, found

@@ -1,16 +1,18 @@
-"""Projective point-to-plane ICP, solved together with the object's edges in the colour picture.
+"""Projective point-to-plane ICP, solved together with the picture's edges and the networks' matches.
 
-Depth alone leaves a flat face free to slide and turn in its plane. Edges hold those freedoms,
-and without depth they hold all six.
+Depth alone leaves a flat face free to slide and turn in its plane. Matches hold it near its place and edges
+fix it there; without depth the two hold all six freedoms.
 """
 
 import math
 
 import numpy as np
 
-from posecnn_ros.compiled import helper, kernel
+from posecnn_ros.compiled import kernel
 from posecnn_ros.refine.edges import find_edges, pull
-from posecnn_ros.refine.inputs import Images, Shape, depth_tolerance, inside
+from posecnn_ros.refine.inputs import Images, Instance, Shape, centre_of, depth_tolerance, inside
+from posecnn_ros.refine.least_squares import add, add_direction, add_on_picture, take_step
+from posecnn_ros.refine.pnp import add_pairs, paired
 from posecnn_ros.refine.samples import PATCH_SIDE, edge_samples, surface_samples
 from posecnn_ros.render.patch import render_patch
 from posecnn_ros.render.raster import Vector, cross, dot, moved, pixel, plus, ray, rotated, row
@@ -30,18 +32,16 @@ EDGE_NOISE = 1.0  # pixels
 DEPTH_NOISE = 0.35  # depth tolerances: neighbouring readings err together, so each counts for less
 LEVEL_NOISE = 0.002  # radians
 FREE = np.zeros((2, 3))
-DAMPING = 0.03  # diameters: a step this long, or a turn of twice this in radians, costs one unit
 
 
 @kernel
-def align(images: Images, shape: Shape, T_start: np.ndarray, owner: int, level: np.ndarray) -> np.ndarray:
-    """Refine T_camera_object against the pixels in and around instance `owner`'s mask.
+def align(images: Images, shape: Shape, T_start: np.ndarray, instance: Instance, level: np.ndarray) -> np.ndarray:
+    """Refine T_camera_object against the pixels in and around the instance's mask.
 
     `level` is FREE, or an axis of the object and the direction in the camera's frame to hold it to.
     Levelling is for a pose that is already close, and takes the last round only.
     """
-    T, camera = T_start.copy(), images.camera
-    middle = (shape.centre[0], shape.centre[1], shape.centre[2])
+    T, camera, owner, middle = T_start.copy(), images.camera, instance.owner, centre_of(shape)
     levelling = level.any()
     for number in range(len(ROUNDS) - 1 if levelling else 0, len(ROUNDS)):
         reach, edge_from, edge_to, depth_from, depth_to = ROUNDS[number]
@@ -52,20 +52,17 @@ def align(images: Images, shape: Shape, T_start: np.ndarray, owner: int, level: 
             _slide_to_depth(images, surface, T, middle)
         reach = min(max(reach * shape.diameter * camera.fx / max(moved(T, middle)[2], 0.05), 3.0), 24.0)
         found = find_edges(images, edges, T, math.ceil(reach))
+        pairs = paired(camera, shape, instance.matches, T)
+        pairs[:, 5] *= 1.0 if len(pairs) == 1 else images.tune[2]
         for step in range(STEPS):
             done, pivot = step / (STEPS - 1), moved(T, middle)
             system = np.zeros((6, 7))
             _add_depth(system, images, surface, T, pivot, depth_from + done * (depth_to - depth_from))
             _add_edges(system, images, edges, found, T, pivot, reach * (edge_from + done * (edge_to - edge_from)))
+            add_pairs(system, camera, shape, pairs, T, images.tune[3])
             if levelling:
-                axis = rotated(T, row(level, 0))
-                for i in range(3):
-                    along = (1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2))
-                    _add(system, cross(axis, along), (0.0, 0.0, 0.0), level[1, i] - axis[i], 1 / LEVEL_NOISE**2)
-            for i in range(3):
-                system[i, i] += 1 / (2 * DAMPING) ** 2
-                system[i + 3, i + 3] += 1 / (DAMPING * shape.diameter) ** 2
-            nudge(T, _solve(system), pivot)
+                add_direction(system, rotated(T, row(level, 0)), row(level, 1), LEVEL_NOISE)
+            take_step(system, T, pivot, shape.diameter)
     return T
 
 
@@ -104,7 +101,7 @@ def _add_depth(
             normal = rotated(T, (surface[i, 3], surface[i, 4], surface[i, 5]))
             residual = dot(normal, plus(plus((0.0, 0.0, 0.0), sensed, ray(camera, x, y)), -1.0, p))
             weight = ((1 - miss * miss) / (DEPTH_NOISE * tolerance)) ** 2
-            _add(system, cross(plus(p, -1.0, pivot), normal), normal, residual, weight)
+            add(system, cross(plus(p, -1.0, pivot), normal), normal, residual, weight)
 
 
 @kernel
@@ -118,42 +115,4 @@ def _add_edges(
         nu, nv = edges[i, 3], edges[i, 4]
         gap, weight = pull(found[i], u * nu + v * nv, gate)
         if weight > 0:
-            du, dv = nu * camera.fx / p[2], nv * camera.fy / p[2]
-            direction = (du, dv, -(du * p[0] + dv * p[1]) / p[2])
-            _add(system, cross(plus(p, -1.0, pivot), direction), direction, gap, min(weight, 1.0) / EDGE_NOISE**2)
-
-
-@helper
-def _add(system: np.ndarray, by_turn: Vector, by_shift: Vector, residual: float, weight: float) -> None:
-    """Add one residual, with its derivatives, to the normal equations."""
-    terms = by_turn + by_shift + (residual,)
-    for i in range(6):
-        for j in range(7):
-            system[i, j] += weight * terms[i] * terms[j]
-
-
-@kernel
-def _solve(system: np.ndarray) -> np.ndarray:
-    """Gauss-Jordan on the positive definite [A | b]; LAPACK's overhead would outweigh the whole step."""
-    for i in range(6):
-        for other in range(6):
-            if other != i:
-                factor = system[other, i] / system[i, i]
-                for j in range(i, 7):
-                    system[other, j] -= factor * system[i, j]
-    return np.array([system[i, 6] / system[i, i] for i in range(6)])
-
-
-@kernel
-def nudge(T: np.ndarray, twist: np.ndarray, pivot: Vector) -> None:
-    """Turn T in place about `pivot` by the rotation vector twist[:3], then shift it by twist[3:]."""
-    angle = math.sqrt(twist[0] ** 2 + twist[1] ** 2 + twist[2] ** 2) + 1e-12
-    axis, sine, versine = (twist[0] / angle, twist[1] / angle, twist[2] / angle), math.sin(angle), 1 - math.cos(angle)
-    for column in range(4):
-        about = pivot if column == 3 else (0.0, 0.0, 0.0)
-        p = plus((T[0, column], T[1, column], T[2, column]), -1.0, about)
-        across = cross(axis, p)
-        p = plus(plus(plus(p, sine, across), versine, cross(axis, across)), 1.0, about)
-        T[0, column], T[1, column], T[2, column] = p
-    for i in range(3):
-        T[i, 3] += twist[3 + i]
+            add_on_picture(system, camera, p, pivot, nu, nv, gap, images.tune[4] * min(weight, 1.0) / EDGE_NOISE**2)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from posecnn_ros.compiled import helper, kernel
-from posecnn_ros.refine.inputs import Images, Shape, depth_tolerance, inside
+from posecnn_ros.refine.inputs import Images, Shape, centre_of, depth_tolerance, inside
 from posecnn_ros.render.patch import Patch
 from posecnn_ros.render.raster import Vector, dot, pixel, plus, ray, row
 
@@ -36,12 +36,15 @@ def near_mask(images: Images, owner: int, u: float, v: float) -> bool:
 
 @kernel
 def surface_samples(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owner: int) -> np.ndarray:
-    """(n, 6): points and their normals in the object's frame, from every fourth rendered pixel."""
+    """(n, 6): points and their normals in the object's frame, from every fourth rendered pixel.
+
+    Only the instance's own pixels count. Around them lie hidden faces, which a neighbour's depth would drag along.
+    """
     samples, count = np.empty((patch.depth.size // 2 + 1, 6)), 0
     for j in range(0, patch.depth.shape[0], 2):
         for i in range(j // 2 % 2, patch.depth.shape[1], 2):
             u, v = patch.left + i * patch.step, patch.top + j * patch.step
-            if patch.faces[j, i] >= 0 and near_mask(images, owner, u, v):
+            if patch.faces[j, i] >= 0 and inside(images.camera, u, v) and images.owners[v, u] == owner:
                 p = in_object_frame(T, plus((0.0, 0.0, 0.0), patch.depth[j, i], ray(images.camera, u, v)))
                 samples[count] = p + row(shape.normals, patch.faces[j, i])
                 count += 1
@@ -55,7 +58,7 @@ def edge_samples(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owne
     front = np.empty(len(shape.faces), np.bool_)
     for f in range(len(front)):
         front[f] = dot(row(shape.normals, f), plus(eye, -1.0, row(shape.vertices, shape.faces[f, 0]))) > 0
-    to_centre = plus(eye, -1.0, (shape.centre[0], shape.centre[1], shape.centre[2]))
+    to_centre = plus(eye, -1.0, centre_of(shape))
     pixel_size = math.sqrt(dot(to_centre, to_centre)) / camera.fx
     spacing = shape.diameter / pixel_size / EDGE_SAMPLES_PER_DIAMETER
     slack = 0.01 * shape.diameter + 0.7 * patch.step * pixel_size

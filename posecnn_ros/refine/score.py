@@ -10,18 +10,20 @@ import numpy as np
 
 from posecnn_ros.compiled import helper, kernel
 from posecnn_ros.refine.edges import find_edges, pull
-from posecnn_ros.refine.inputs import Images, Instance, Shape, depth_tolerance, inside
+from posecnn_ros.refine.inputs import Images, Instance, Shape, centre_of, depth_tolerance, inside
+from posecnn_ros.refine.pnp import add_pairs, paired
 from posecnn_ros.refine.samples import PATCH_SIDE, edge_samples
 from posecnn_ros.render.patch import Patch, render_patch
 from posecnn_ros.render.raster import dot, moved, pixel, plus, row
 
 ON_EDGE, OFF_EDGE = 2.5, 4.0  # pixels
+DEPTH_FIT = (0.35, 0.8)  # shares of agreeing readings that give no marks and full marks
 DEPTH_STEP = 0.6  # what a step in depth counts for; it places an edge less finely than colour does
 
 
 @kernel
 def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> float:
-    owner, area, certainty = instance
+    owner, area, certainty, matches = instance
     patch = render_patch(shape.vertices, shape.faces, T, images.camera, PATCH_SIDE)
     whole = voted = confirmed = contradicted = unvoted = 0.0
     normals = (0.0, 0.0, 0.0)
@@ -45,11 +47,11 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
 
     # Besides the network's certainty: depth agrees, the pose covers the votes, what shows of it was voted for,
     # enough of it shows, and its edges lie on the picture's.
-    fits = _ramp(confirmed / (confirmed + contradicted + 1), 0.35, 0.8) if images.has_depth else 1.0
+    fits = _ramp(confirmed / (confirmed + contradicted + 1), *DEPTH_FIT) if images.has_depth else 1.0
     covers = _ramp(voted * patch.step**2 / area, 0.3, 0.85) if area else 1.0
     claimed = _ramp(1 - unvoted / (confirmed + 1), 0.0, 0.7)
     # One small face says little, even if all of it shows, so the measure is at least the broadest side.
-    scale = images.camera.fx / patch.step / max(moved(T, (shape.centre[0], shape.centre[1], shape.centre[2]))[2], 0.01)
+    scale = images.camera.fx / patch.step / max(moved(T, centre_of(shape))[2], 0.01)
     shows = _ramp(
         (confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.size[0] * shape.size[1]), 0.0, 0.55
     )
@@ -58,6 +60,9 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
     # With no depth to expose a look-alike, the network must be surer.
     sure = _ramp(certainty, 0.4, 0.9) if images.has_depth else _ramp(certainty, 0.75, 0.94)
+    if len(matches) > 1:  # a close look has checked the label, and its matches must agree with the pose
+        agreement = add_pairs(np.zeros((6, 7)), images.camera, shape, paired(images.camera, shape, matches, T), T, 1.0)
+        sure = _ramp(certainty, 0.4, 0.9) * _ramp(agreement, images.tune[8], images.tune[9])
     return sure * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
 
 

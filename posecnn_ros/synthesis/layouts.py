@@ -38,8 +38,11 @@ def tumbled(rng: np.random.Generator) -> np.ndarray:
     return Rotation.from_quat(rng.normal(size=4)).as_matrix()
 
 
-def stack(rng: np.random.Generator, obj: KnownObject) -> list[np.ndarray]:
-    """T_world_object of a stack of one to four 3x3 units or a smaller grid, part cleared."""
+def stack(rng: np.random.Generator, obj: KnownObject, whole: bool = False) -> list[np.ndarray]:
+    """T_world_object of a stack of one to four 3x3 units or a smaller grid, part cleared.
+
+    Unless it is to be `whole`, what no camera could see is left out.
+    """
     standing = _standing(rng, obj, steadiness=5)
     size = np.abs(standing) @ obj.size
     if size[0] < size[1]:
@@ -61,7 +64,7 @@ def stack(rng: np.random.Generator, obj: KnownObject) -> list[np.ndarray]:
     poses = []
     for at in itertools.product(*map(range, counts)):
         # The two top layers hide all else of a column that is walled in.
-        walled = all(0 < i < n - 1 for i, n in zip(at, counts, strict=True))
+        walled = not whole and all(0 < i < n - 1 for i, n in zip(at, counts, strict=True))
         around = heights[at[0] - 1 : at[0] + 2, at[1] - 1 : at[1] + 2]
         for layer in range(max(around.min() - 2, 0) if walled else 0, heights[at]):
             x, y = (at - (counts - 1) / 2) * pitch + rng.uniform(-1, 1, 2) * untidy

@@ -42,8 +42,10 @@ class Shot:
 
 
 class Synthesiser:
-    def __init__(self, objects: Sequence[KnownObject], pictures: Pictures, rng: np.random.Generator) -> None:
-        self.objects, self.pictures, self.rng = objects, pictures, rng
+    def __init__(
+        self, objects: Sequence[KnownObject], pictures: Pictures, rng: np.random.Generator, whole_stacks: bool = False
+    ) -> None:
+        self.objects, self.pictures, self.rng, self._whole_stacks = objects, pictures, rng, whole_stacks
         fills = [ConvexHull(obj.coarse.vertices, qhull_options="QJ").volume / obj.size.prod() for obj in objects]
         self._boxy = [fill > 0.85 for fill in fills]
 
@@ -100,7 +102,7 @@ class Synthesiser:
 
     def _stack(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:
         rng, obj = self.rng, self.objects[main]
-        poses = layouts.stack(rng, obj)
+        poses = layouts.stack(rng, obj, self._whole_stacks)
         heap.add(np.concatenate([move(T, obj.surface) for T in poses]))
         for _ in range(rng.choice([0, 0, 1, 1, 2, 3, 4])):
             tries = [(layouts.resting(rng, obj, 2.5), rng.uniform(-1.5, 1.5, 2) * half)]

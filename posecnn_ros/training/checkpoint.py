@@ -34,8 +34,9 @@ def save(path: Path, network: nn.Module, optimisers: Sequence[torch.optim.Optimi
 
 
 def restore(
-    path: Path, network: nn.Module, optimisers: Sequence[torch.optim.Optimizer], objects: list[dict[str, Any]]
-) -> Progress:
+    path: Path, optimisers: Sequence[torch.optim.Optimizer], objects: list[dict[str, Any]]
+) -> tuple[dict[str, torch.Tensor], Progress]:
+    """Fill the optimisers, and return the network's weights and how far the run had come."""
     with reading(path, "the checkpoint"), safetensors.safe_open(path, "pt") as file:
         check_format(file.metadata(), FORMAT)
         progress = Progress(**json.loads(file.metadata()["progress"]))
@@ -49,7 +50,6 @@ def restore(
                     weights[name] = file.get_tensor(key)
                 case [number, weight, name]:
                     states[int(number)].setdefault(int(weight), {})[name] = file.get_tensor(key)
-        network.load_state_dict(weights)
         for optimiser, state in zip(optimisers, states, strict=True):
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-    return progress
+    return weights, progress

@@ -16,7 +16,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in group["params"]:
+            for weight in (each for each in group["params"] if each.grad is not None):
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 0.1)
                 step = _orthogonal(weight.grad.lerp(momentum, 0.9).flatten(1))
@@ -38,8 +38,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 def optimisers(network: nn.Module, lr: float) -> list[torch.optim.Optimizer]:
     matrices, others = list[nn.Parameter](), list[nn.Parameter]()
-    for weight in network.parameters():
+    for name, weight in network.named_parameters():
         if weight.requires_grad:
-            dense = weight.ndim > 1 and min(weight.shape[:2]) >= 32
+            dense = name.endswith(".weight") and weight.ndim > 1 and min(weight.shape[:2]) >= 32
             (matrices if dense else others).append(weight)
     return [Muon(matrices, lr, weight_decay=0.05), torch.optim.AdamW(others, lr, weight_decay=0, fused=True)]

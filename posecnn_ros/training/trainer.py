@@ -11,31 +11,35 @@ from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from posecnn_ros.errors import FileError
+from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import reading, write_image
-from posecnn_ros.network.backbone import IMAGENET_WEIGHTS
-from posecnn_ros.network.losses import RotationTargets, objective
+from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import PoseCNN
 from posecnn_ros.objects import model
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.training import checkpoint
-from posecnn_ros.training.batches import BATCH, Batches
+from posecnn_ros.training.batches import Batches, Step
 from posecnn_ros.training.export import network_files
-from posecnn_ros.training.optimiser import optimisers
+from posecnn_ros.training.learner import Learner
+from posecnn_ros.training.real import labelled_shots
 
-LEARNING_RATE = 3e-3
+CROPS, CLOSE_UPS = 16, 48  # in each step; the two take about as long
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7  # of the run, at its end, over which the learning rate falls to zero
 CHECKPOINT_SECONDS = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     minutes: float
     backgrounds: Sequence[Path] = ()
     start: Path | None = None  # a model whose weights to begin with, instead of ImageNet's
-    shape_match: bool = False
+    network: str = "default"
+    only: str | None = None  # "posecnn" or "surface": the other stage stays as it is in `start`
+    rotation_loss: str = "pose"
+    real: Sequence[Path] = ()
+    real_share: float = 0.5
     keep_meshes: bool = True
     seed: int = 0
 
@@ -43,62 +47,62 @@ class Recipe:
 def train(objects: Sequence[KnownObject], folder: Path, recipe: Recipe) -> None:
     if (folder / model.INDEX).exists():
         raise FileError(folder, "a finished model is there already; choose another output folder")
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if recipe.only:
+        _check_kept_stage(objects, recipe)
+    real = [shot for path in recipe.real for shot in labelled_shots(path, objects)]
     torch.manual_seed(recipe.seed)
-    targets = [RotationTargets(obj, device) for obj in objects]
-    network = PoseCNN(len(objects)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    # The first layers keep what they learned from photographs, and skipping them saves a third of the time.
-    backbone = network.dense.backbone
-    for layer in (backbone.conv_stem, backbone.bn1, backbone.blocks[0]):
-        layer.requires_grad_(False).eval()
-    steppers = optimisers(network, LEARNING_RATE)
-
+    network = (PaperPoseCNN if recipe.network == "paper" else PoseCNN)(len(objects))
+    learner = Learner(objects, network, recipe.rotation_loss)
     saved, progress = folder / checkpoint.NAME, checkpoint.Progress([model.describe(obj) for obj in objects])
     if saved.exists():
-        progress = checkpoint.restore(saved, network, steppers, progress.objects)
+        weights, progress = checkpoint.restore(saved, learner.optimisers, progress.objects)
+        _adopt(learner, weights, saved, same_objects=True)
+    elif recipe.start:
+        with reading(recipe.start / model.WEIGHTS, "the weights"):
+            weights = load_file(recipe.start / model.WEIGHTS)
+        _adopt(learner, weights, recipe.start, model.knows(recipe.start, objects))
     else:
-        _initialise(network, recipe.start)
-        network.rotation.anchors.copy_(torch.stack([target.anchors() for target in targets]))
+        with reading(Path(network.imagenet_weights), "the backbone from huggingface.co (--start needs no download)"):
+            network.load_imagenet()
+        learner.adopt({}, same_objects=False)
 
+    crops = 0 if recipe.only == "surface" else CROPS
+    close_ups = 0 if recipe.only == "posecnn" or network.surface is None else CLOSE_UPS
     pictures = Pictures.with_photos(np.random.default_rng(recipe.seed), recipe.backgrounds)
-    workers = max(torch.get_num_threads() - 1, 1) if device.type == "cuda" else 0
-    batches = iter(DataLoader(Batches(objects, pictures, (recipe.seed, progress.steps)), None, num_workers=workers))
-    samples = next(batches).pictures.numpy()
-    write_image(folder / "samples.jpg", np.vstack([np.hstack(list(row)) for row in np.split(samples, 4)]))
+    seed = recipe.seed, progress.steps
+    stream = Batches(objects, pictures, seed, crops, close_ups, learner.planes, real, recipe.real_share)
+    workers = max(torch.get_num_threads() - 1, 1) if learner.device.type == "cuda" else 0
+    batches = iter(DataLoader(stream, None, num_workers=workers))
+    _write_samples(folder / "samples.jpg", next(batches))
 
     total, smooth = 60 * recipe.minutes, dict[str, float]()
     began, last_saved = time.monotonic() - progress.seconds, progress.seconds
     with tqdm(total=100, bar_format="training {percentage:3.0f}% {bar:10} {desc}", mininterval=5) as bar:
         while progress.seconds < total:
             rate = min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - progress.seconds / total) / DECAY_SHARE)
-            batch = next(batches)
-            terms = objective(network, batch._make(part.to(device) for part in batch), targets, recipe.shape_match)
-            network.zero_grad()
-            torch.stack(list(terms.values())).sum().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, error_if_nonfinite=True)
-            for stepper in steppers:
-                stepper.param_groups[0]["lr"] = LEARNING_RATE * rate
-                stepper.step()
-
+            terms = learner.learn(next(batches), rate)
             progress.steps += 1
             progress.seconds = time.monotonic() - began
-            smooth = {k: 0.98 * smooth.get(k, v.item()) + 0.02 * v.item() for k, v in terms.items()}
+            smooth = {k: 0.98 * smooth.get(k, v) + 0.02 * v for k, v in terms.items()}
             losses = ", ".join(f"{name} {value:.3f}" for name, value in smooth.items())
             left = max(total - progress.seconds, 0) / 60
-            bar.set_description_str(f"{left:.0f} min left, {progress.steps * BATCH} crops; {losses}", refresh=False)
+            bar.set_description_str(f"{left:.0f} min left, step {progress.steps}; {losses}", refresh=False)
             bar.update(min(100 * progress.seconds / total, 100) - bar.n)
             if progress.seconds - last_saved > CHECKPOINT_SECONDS:
-                checkpoint.save(saved, network, steppers, progress)
+                checkpoint.save(saved, network, learner.optimisers, progress)
                 last_saved = progress.seconds
 
     record = {
-        "start": model.read_recipe(recipe.start) if recipe.start else IMAGENET_WEIGHTS,
+        "start": model.read_recipe(recipe.start) if recipe.start else network.imagenet_weights,
+        "network": recipe.network,
         "minutes": round(progress.seconds / 60, 1),
-        "device": device.type,
+        "device": learner.device.type,
         "threads": torch.get_num_threads(),
-        "crops": progress.steps * BATCH,
+        "crops": progress.steps * crops,
+        "close_ups": progress.steps * close_ups,
         "backgrounds": [path.name for path in recipe.backgrounds],
-        "rotation_loss": "shapematch" if recipe.shape_match else "pose",
+        "real_frames": len(real),
+        "rotation_loss": recipe.rotation_loss,
         "seed": recipe.seed,
         "final_losses": {name: round(value, 4) for name, value in smooth.items()},
     }
@@ -106,13 +110,19 @@ def train(objects: Sequence[KnownObject], folder: Path, recipe: Recipe) -> None:
     saved.unlink(missing_ok=True)
 
 
-def _initialise(network: PoseCNN, start: Path | None) -> None:
-    if start is None:
-        with reading(Path(IMAGENET_WEIGHTS), "the backbone's weights from huggingface.co (--start needs no download)"):
-            network.dense.backbone.load_imagenet()
-        return
-    with reading(start / model.WEIGHTS, "the weights"):
-        own = network.state_dict()
-        # Layers whose size depends on the number of classes start afresh.
-        fitting = {k: v for k, v in load_file(start / model.WEIGHTS).items() if v.shape == own[k].shape}
-        network.load_state_dict(own | fitting)
+def _check_kept_stage(objects: Sequence[KnownObject], recipe: Recipe) -> None:
+    if recipe.start is None or recipe.network == "paper":
+        raise InputError("--only is for the default network, and needs --start for the stage that it leaves alone")
+    if not model.knows(recipe.start, objects):
+        raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
+
+
+def _adopt(learner: Learner, weights: dict[str, torch.Tensor], source: Path, same_objects: bool) -> None:
+    if next(iter(learner.network.state_dict())) not in weights:
+        raise FileError(source, "these are the weights of another network; see --network")
+    learner.adopt(weights, same_objects)
+
+
+def _write_samples(path: Path, step: Step) -> None:
+    pictures = next(filter(None, step)).pictures.numpy()
+    write_image(path, np.vstack([np.hstack(list(row)) for row in np.split(pictures, 4)]))

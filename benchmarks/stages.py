@@ -1,0 +1,63 @@
+"""What each stage adds, and what is still lost when the stages after detection are given the truth."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from common import CUPS, Rows
+
+from jenga_select.evaluation.ablations import true_scene
+from posecnn_ros.estimator import Estimator, EstimatorSettings
+from posecnn_ros.evaluation import poses
+from posecnn_ros.evaluation.cases import LabelledSet
+from posecnn_ros.frame import Scene
+from posecnn_ros.geometry.transforms import move
+from posecnn_ros.network.runtime import Proposal
+from posecnn_ros.objects.model import load_model
+from posecnn_ros.sources.results import Result
+from posecnn_ros.sources.stored import StoredFrame
+
+See = Callable[[Estimator, StoredFrame, bool], Scene]
+
+
+def detected(estimator: Estimator, stored: StoredFrame, use_depth: bool) -> Scene:
+    return estimator.estimate(stored.frame(use_depth))
+
+
+def from_the_truth(estimator: Estimator, stored: StoredFrame, use_depth: bool) -> Scene:
+    """True masks, centres and rotations in place of PoseCNN's."""
+    scene, proposals = true_scene(stored, estimator.model, use_depth=True), []
+    areas = np.bincount(scene.instances.ravel(), minlength=len(scene.detections) + 1)[1:]
+    for found, area in zip(scene.detections, areas, strict=True):
+        label, T = estimator.model.objects.index(found.obj), found.T_camera_object
+        proposals.append(Proposal(label, area + 1.0, 1.0, move(T, found.obj.centre), T[None, :3, :3], np.ones(1)))
+    return estimator.complete(stored.frame(use_depth), scene.instances.astype(np.int16) - 1, proposals)
+
+
+RUNS: list[tuple[str, bool, EstimatorSettings, See]] = [
+    ("PoseCNN alone", False, EstimatorSettings(matching="none", align=False), detected),
+    ("coordinates and PnP", False, EstimatorSettings(matching="coordinates", align=False), detected),
+    ("codes and PnP", False, EstimatorSettings(align=False), detected),
+    ("alignment without codes", False, EstimatorSettings(matching="none"), detected),
+    ("all", False, EstimatorSettings(), detected),
+    ("codes and PnP from true detections", False, EstimatorSettings(align=False), from_the_truth),
+    ("alignment from true poses", False, EstimatorSettings(matching="none"), from_the_truth),
+    ("alignment without codes", True, EstimatorSettings(matching="none"), detected),
+    ("all", True, EstimatorSettings(), detected),
+    ("alignment from true poses", True, EstimatorSettings(matching="none"), from_the_truth),
+]
+
+
+def measure(shared: Path) -> Rows:
+    for name, folder in (("stacks", None), ("cups", CUPS)):
+        labelled, model = LabelledSet(shared / "data" / name), load_model(folder, shared / "data" / name / "models")
+        for label, use_depth, settings, see in RUNS:
+            estimator = Estimator(model, settings)
+            results = [
+                Result(stored.scene_id, stored.im_id, found.obj.obj_id, found.score, found.T_camera_object)
+                for stored in labelled.frames
+                for found in see(estimator, stored, use_depth).detections
+            ]
+            figures = poses.figures([each for case in labelled.cases(results) for each in poses.outcomes(case)])
+            shown = {key: figures[key] for key in ("ar_mssd", "ar_mspd", "half_visible_mssd_0.05d")}
+            yield f"{name} {'RGB-D' if use_depth else 'colour'}: {label}", shown

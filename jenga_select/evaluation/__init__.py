@@ -1,0 +1,1 @@
+"""JENGA's data, labels and protocol."""

@@ -1,0 +1,66 @@
+"""Run a trained surface network: from a detection to its mask, and matches between pixels and surface points."""
+
+import cv2
+import numpy as np
+from safetensors import safe_open
+
+from posecnn_ros.files import reading
+from posecnn_ros.frame import Frame
+from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.network.close_up import close_up, framing, regridded
+from posecnn_ros.network.decoding import decode
+from posecnn_ros.network.layout import CLOSE_UP_STRIDE
+from posecnn_ros.network.session import open_session
+from posecnn_ros.objects import codes
+from posecnn_ros.objects.model import SURFACE, WEIGHTS, Model
+
+MAX_MATCHES = 120
+SURE = 1.0  # the logit of the mask from which a cell is matched
+
+
+class Matcher:
+    """Any number of threads may call it at once."""
+
+    def __init__(self, model: Model, regress: bool) -> None:
+        self._objects, self._regress = model.objects, regress
+        self._session = open_session(model.folder / SURFACE, threads=1)
+        with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:
+            self._bits, self._coordinates, planes = (
+                file.get_tensor(f"surface.{name}").astype(np.float32) for name in ("bits", "coordinates", "planes")
+            )
+        self._parts = [codes.parts(obj, each.reshape(-1, 4)) for obj, each in zip(model.objects, planes, strict=True)]
+
+    def look(self, frame: Frame, label: int, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Take a close look at the object of class `label` whose centre in the camera's frame is about `centre`.
+
+        Returns:
+            matches: (n, 9) a folded point in metres from the object's centre, its normal, the pixel, and a weight.
+            mask: the size of the picture, int16: 0 where the object shows, and -1 elsewhere.
+        """
+        diameter = self._objects[label].diameter
+        square = framing(frame.camera.project(centre), frame.camera.fx * diameter / centre[2])
+        inputs = {"input": close_up(frame.colour, square)[None], "classes": np.array([label])}
+        logits, features = (output[0] for output in self._session.run(None, inputs))
+
+        rows, columns = np.nonzero(cv2.resize(logits, features.shape[:2], interpolation=cv2.INTER_AREA) > SURE)
+        chosen = np.linspace(0, len(rows) - 1, min(len(rows), MAX_MATCHES)).astype(int)
+        rows, columns = rows[chosen], columns[chosen]
+        features, grid = features[rows, columns], regridded(square, CLOSE_UP_STRIDE)
+        matches = np.zeros((len(rows), 9))
+        if self._regress:
+            matches[:, :3] = features @ self._coordinates[label, :, :-1].T + self._coordinates[label, :, -1]
+            matches[:, 8] = 0.5
+        else:
+            matches[:, [0, 1, 2, 3, 4, 5, 8]] = decode(features, self._bits[label], self._parts[label])
+        matches[:, :3] *= diameter
+        matches[:, 6:8] = np.column_stack([columns, rows]) @ grid[:, :2].T + grid[:, 2]
+        return matches, _mask(logits, regridded(square, CLOSE_UP_STRIDE / 2), frame.camera)
+
+
+def _mask(logits: np.ndarray, grid: np.ndarray, camera: Camera) -> np.ndarray:
+    mask, size = np.full((camera.height, camera.width), -1, np.int16), np.array([camera.width, camera.height])
+    low = np.clip(grid[:, 2], 0, size - 1).astype(int)
+    high = np.clip(grid @ (*logits.shape, 1), low + 1, size).astype(int)
+    window = cv2.warpAffine(logits, grid - np.outer(low, (0, 0, 1)), (high - low).tolist(), borderValue=(-9,))
+    mask[low[1] : high[1], low[0] : high[0]] += window > 0
+    return mask

@@ -1,0 +1,90 @@
+"""The surface network: from a close-up of one instance to its mask and the surface point in each cell."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from posecnn_ros.network.backbone import Backbone, conv_norm, doubled, normalised
+from posecnn_ros.network.layout import CLOSE_UP, CLOSE_UP_STRIDE
+from posecnn_ros.objects.codes import BITS, SPLITS
+
+FEATURES = 32
+
+
+class CloseUps(NamedTuple):
+    """n close-ups, in which the instance in the middle shows in m cells."""
+
+    pictures: Tensor  # (n, CLOSE_UP, CLOSE_UP, 3) uint8
+    classes: Tensor  # (n,)
+    masks: Tensor  # (n, 2 side, 2 side) the share of each half cell that shows the instance
+    cells: Tensor  # (m, 3) close-up, row, column
+    points: Tensor  # (m, 3) folded
+    leaves: Tensor  # (m,) their codes
+
+
+class SurfaceNetwork(nn.Module):
+    """Each bit of a code is read from a cell's features by weights of its own node, so given the bits before it.
+
+    A fine bit is then one border to learn and not hundreds of stripes, which suits short training.
+    `coordinates` reads the point itself from the same features: the plain regression that codes are compared with.
+    """
+
+    planes: Tensor
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.backbone = Backbone()
+        fine, middle, coarse = Backbone.channels
+        side = CLOSE_UP // (2 * CLOSE_UP_STRIDE)
+        # Where a cell lies and which object is meant: that is how one of several touching copies is singled out.
+        self.place = nn.Parameter(torch.zeros(fine, side, side))
+        self.meant = nn.Parameter(torch.zeros(classes, fine))
+        self.from_coarse = conv_norm(coarse, middle, relu=False)
+        self.mix_middle = conv_norm(middle, 96, 3)
+        self.from_middle = conv_norm(96, 64, relu=False)
+        self.from_fine = conv_norm(fine, 64, relu=False)
+        self.mix_fine = conv_norm(64, 64, 3)
+        self.from_finest = conv_norm(32, 32)
+        self.reduce = conv_norm(64, 32, relu=False)
+        self.mix_finest = conv_norm(32, 32, 3)
+        self.embed = conv_norm(64 + 32, 64)
+        self.features = nn.Conv2d(64, FEATURES, 1)
+        self.mask = nn.Conv2d(64, 4, 1)
+        self.bits = nn.Parameter(torch.zeros(classes, SPLITS, FEATURES + 1))
+        self.coordinates = nn.Parameter(torch.zeros(classes, 3, FEATURES + 1))
+        self.register_buffer("planes", torch.zeros(classes, SPLITS * 4))
+
+    def forward(self, pictures: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """Mask logits (n, 2 side, 2 side) and features (n, side, side, FEATURES)."""
+        stages = self.backbone.blocks
+        finest = stages[0](self.backbone.stem(normalised(pictures)))
+        fine = stages[1](finest) + self.place + self.meant[classes][:, :, None, None]
+        middle = stages[2](fine)
+        middle = self.mix_middle(middle + doubled(self.from_coarse(stages[3](middle))))
+        fine = self.mix_fine((self.from_fine(fine) + doubled(self.from_middle(middle))).relu())
+        finest = self.mix_finest((self.from_finest(finest) + doubled(self.reduce(fine))).relu())
+        hidden = self.embed(torch.cat([finest, doubled(fine)], 1))
+        return functional.pixel_shuffle(self.mask(hidden), 2)[:, 0], self.features(hidden).permute(0, 2, 3, 1)
+
+
+def surface_objective(network: SurfaceNetwork, batch: CloseUps) -> dict[str, Tensor]:
+    masks, features = network(batch.pictures, batch.classes)
+    owner, row, column = batch.cells.T
+    features, classes = functional.pad(features[owner, row, column], (0, 1), value=1), batch.classes[owner]
+
+    path = batch.leaves[:, None] >> torch.arange(BITS, -1, -1, device=owner.device)
+    nodes = classes[:, None] * SPLITS + path[:, :-1]
+    logits = (functional.embedding(nodes, network.bits.flatten(0, 1)) * features[:, None]).sum(2)
+    wrong = functional.binary_cross_entropy_with_logits(logits, (path[:, 1:] & 1).float(), reduction="none")
+    split = network.planes.view(-1, 4).any(1)[nodes]
+    regressed = (
+        functional.embedding(classes, network.coordinates.flatten(1)).unflatten(1, (3, -1)) @ features[..., None]
+    )
+    cells = max(len(owner), 1)
+    return {
+        "mask": 4 * functional.binary_cross_entropy_with_logits(masks, batch.masks),
+        "code": 0.4 * (wrong * split).sum() / cells,
+        "point": 3 * (regressed[..., 0] - batch.points).norm(dim=1).sum() / cells,
+    }

@@ -1,0 +1,76 @@
+"""A network with its losses and optimisers: everything that one training step touches."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from posecnn_ros.network.losses import Batch, RotationTargets, objective
+from posecnn_ros.network.paper import PaperPoseCNN
+from posecnn_ros.network.posecnn import PoseCNN
+from posecnn_ros.network.surface import CloseUps, surface_objective
+from posecnn_ros.objects.codes import SPLITS, split_planes
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.training.batches import Step
+from posecnn_ros.training.optimiser import optimisers
+
+LEARNING_RATE = 3e-3
+PAPER_LEARNING_RATE = 5e-5  # VGG16 has no normalising layers
+B = TypeVar("B", Batch, CloseUps)
+
+
+class Learner:
+    def __init__(self, objects: Sequence[KnownObject], network: PoseCNN | PaperPoseCNN, rotation_loss: str) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._objects, self._rotation_loss = objects, rotation_loss
+        self._targets = [RotationTargets(obj, self.device) for obj in objects]
+        # The first layers keep what they learned from photographs, and skipping them saves a third of the time.
+        for layer in network.early_layers():
+            layer.requires_grad_(False).eval()
+        self._stages = [nn.ModuleList(part for part in network.children() if part is not network.surface)]
+        if network.surface is None:
+            self.optimisers: list[torch.optim.Optimizer] = [
+                torch.optim.AdamW(network.parameters(), PAPER_LEARNING_RATE, weight_decay=1e-4, fused=True)
+            ]
+        else:
+            self._stages.append(nn.ModuleList([network.surface]))
+            self.optimisers = [each for stage in self._stages for each in optimisers(stage, LEARNING_RATE)]
+
+    def adopt(self, weights: Mapping[str, Tensor], same_objects: bool) -> None:
+        """Take those of `weights` that fit. Layers whose size depends on the number of classes may not."""
+        own, surface = self.network.state_dict(), self.network.surface
+        self.network.load_state_dict(own | {k: v for k, v in weights.items() if k in own and v.shape == own[k].shape})
+        if not same_objects:
+            anchors = self.network.rotation.anchors
+            anchors.copy_(torch.stack([target.anchors(anchors.shape[1]) for target in self._targets]))
+        if surface is not None and "surface.planes" not in weights:
+            surface.backbone.load_state_dict(self.network.dense.backbone.state_dict())
+        if surface is not None and not (same_objects and "surface.planes" in weights):
+            surface.planes.copy_(torch.tensor(np.array([split_planes(obj).ravel() for obj in self._objects])))
+
+    @property
+    def planes(self) -> np.ndarray:
+        surface = self.network.surface
+        return np.empty(0) if surface is None else surface.planes.view(-1, SPLITS, 4).cpu().numpy()
+
+    def learn(self, step: Step, rate: float) -> dict[str, float]:
+        """One step at `rate` times the full learning rate. Returns the terms of the loss."""
+        terms: dict[str, Tensor] = {}
+        if step.crops is not None:
+            terms |= objective(self.network, self._moved(step.crops), self._targets, self._rotation_loss)
+        if step.close_ups is not None:
+            terms |= surface_objective(self.network.surface, self._moved(step.close_ups))
+        self.network.zero_grad()
+        torch.stack(list(terms.values())).sum().backward()
+        for stage in self._stages:
+            torch.nn.utils.clip_grad_norm_(stage.parameters(), 5.0, error_if_nonfinite=True)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * rate
+            optimiser.step()
+        return {name: value.item() for name, value in terms.items()}
+
+    def _moved(self, batch: B) -> B:
+        return type(batch)(*(part.to(self.device) for part in batch))
