@@ -13,7 +13,7 @@ from posecnn_ros.network.losses import Batch, RotationTargets, quaternion_matrix
 from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import FEATURES, PoseCNN
 from posecnn_ros.objects.known import KnownObject
-from posecnn_ros.objects.model import BRICK, WEIGHTS, load_model
+from posecnn_ros.objects.model import BRICK, WEIGHTS, Catalogue, load_model
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.training.batches import Batches, Step
 from posecnn_ros.training.learner import Learner
@@ -30,7 +30,7 @@ def measure(shared: Path) -> Rows:
 
 def _batches(brick: KnownObject, crops: int) -> Iterator[Batch]:
     pictures = Pictures.procedural(np.random.default_rng(0))
-    return (step.crops for step in Batches([brick], pictures, [0], crops, 0, np.empty(0)) if step.crops)
+    return (step.crops for step in Batches(Catalogue([brick]), pictures, [0], crops, 0, np.empty(0)) if step.crops)
 
 
 def _in_plain_view(batch: Batch) -> Tensor:

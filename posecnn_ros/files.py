@@ -30,11 +30,11 @@ def reading(path: Path, what: str) -> Iterator[None]:
 
 
 def check_format(content: Any, version: int) -> None:
-    """Every file that users keep says which version of its format it has."""
+    """Every file that users keep says which version of its format it has. All up to `version` are read."""
     if not isinstance(content, dict):
         raise ValueError("it is empty, or not a set of named values")
-    if str(content["format"]) != str(version):
-        raise ValueError(f"its format is {content['format']}, and this release reads {version}")
+    if str(content["format"]) not in map(str, range(1, version + 1)):
+        raise ValueError(f"its format is {content['format']}, and this release reads up to {version}")
 
 
 def read_json(path: Path) -> Any:
@@ -92,4 +92,6 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def write_image(path: Path, rgb: np.ndarray) -> None:
+    if not cv2.haveImageWriter(path.name):
+        raise FileError(path, "a picture's name must end in .png, .jpg or the like")
     write_file(path, cv2.imencode(path.suffix, rgb[..., ::-1])[1].tobytes())

@@ -1,5 +1,6 @@
 """What flows through the pipeline: a frame in, a scene of poses and masks out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +29,21 @@ class Detection:
 
 
 @dataclass(frozen=True)
+class Blob:
+    """An object that has no mesh, and so no pose."""
+
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
 class Scene:
     detections: list[Detection]  # best score first
     instances: np.ndarray  # (h, w) uint16: the visible detection's index plus one, or 0
     depth: np.ndarray | None
     camera: Camera
+    blobs: Sequence[Blob] = ()  # in `instances` they are numbered on from the detections
+    problem: str = ""  # why there may be no detections
 
     def __post_init__(self) -> None:
         _check_sizes(self.camera, instance=self.instances, depth=self.depth)

@@ -58,3 +58,15 @@ def collect(node, kind, topic, qos=20):
     messages = []
     node.create_subscription(kind, topic, messages.append, qos)
     return messages
+
+
+def write_video(folder, frames):
+    """One BOP scene, with no labels."""
+    for name in ("rgb", "depth"):
+        (folder / name).mkdir(parents=True)
+    for number, frame in enumerate(frames):
+        cv2.imwrite(str(folder / f"rgb/{number:06d}.png"), frame.colour[..., ::-1])
+        cv2.imwrite(str(folder / f"depth/{number:06d}.png"), np.uint16(frame.depth * 1000 + 0.5))
+    cameras = {n: {"cam_K": frame.camera.matrix.ravel().tolist(), "depth_scale": 1} for n, frame in enumerate(frames)}
+    (folder / "scene_camera.json").write_text(json.dumps(cameras))
+    return folder

@@ -11,9 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from posecnn_ros.cli.common import (
+    add_backgrounds_option,
     add_estimator_options,
     add_frame_options,
     add_model_options,
+    add_units_option,
+    lazily,
     needs,
     positive,
     run,
@@ -53,18 +56,6 @@ def rank(args: argparse.Namespace) -> None:
             raise FileError(args.input, message)
         print(f"{args.input}: {message}", file=sys.stderr)
     offline.write(results)
-
-
-def evaluate(args: argparse.Namespace) -> None:
-    from jenga_select.cli.evaluate import evaluate
-
-    evaluate(args)
-
-
-def dataset(args: argparse.Namespace) -> None:
-    from jenga_select.cli.evaluate import dataset
-
-    dataset(args)
 
 
 def simulate(args: argparse.Namespace) -> None:
@@ -122,7 +113,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_estimator_options(sub)
     sub.add_argument("--true-poses", action="store_true", help="give the rules the dataset's own poses")
     sub.add_argument("--json", action="store_true", help="print JSON")
-    sub.set_defaults(command=evaluate)
+    sub.set_defaults(command=lazily("jenga_select.cli.evaluate", "evaluate"))
 
     sub = commands.add_parser("dataset", help="render labelled stacks, as BOP and COCO")
     sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="the dataset's folder")
@@ -133,11 +124,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument(
         "--radius", type=positive, nargs=2, metavar=("MIN", "MAX"), help="metres (default: 3.1 to 5.9 diameters)"
     )
-    sub.add_argument(
-        "--backgrounds", type=Path, action="append", default=[], metavar="DIR", help="pictures; may be repeated"
-    )
+    add_backgrounds_option(sub)
     add_model_options(sub)
-    sub.set_defaults(command=dataset)
+    sub.set_defaults(command=lazily("jenga_select.cli.evaluate", "dataset"))
+
+    sub = commands.add_parser("grasps", help="list and draw the grasps of a mesh, or of a model's objects")
+    sub.add_argument("mesh", type=Path, nargs="?", metavar="MESH", help="(default: those of --model)")
+    add_units_option(sub)
+    add_model_options(sub)
+    sub.add_argument("--gripper", default="", help="a name or kind (default: the taught one, or the first that fits)")
+    sub.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
+    sub.add_argument("--picture", type=Path, metavar="FILE", help="draw them")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.set_defaults(command=lazily("jenga_select.cli.grasps", "grasps"))
 
     sub = commands.add_parser("simulate", help="clear simulated stacks, without ROS")
     sub.add_argument("--stacks", type=whole(1, 10_000), default=1, help="(default: 1)")

@@ -41,6 +41,8 @@ def plan_grasps(
     `choice` is a gripper's name or kind. Among those that it leaves, the taught gripper is taken, or else
     the first that can hold every object lying flat.
     """
+    if not objects:
+        raise InputError("the model has no object with a mesh, so there is nothing to grasp")
     choice = choice.lower()
     names = [choice] if choice in grippers else [name for name in grippers if choice in ("", grippers[name].kind)]
     if not names:

@@ -4,16 +4,12 @@ import cv2
 import numpy as np
 
 from posecnn_ros.frame import Scene
-from posecnn_ros.render.patch import render_patch
+from posecnn_ros.render.patch import outline_area
 
 
 def visibilities(scene: Scene) -> np.ndarray:
     """One ratio for each detection. The part of an object outside the picture counts as hidden."""
     count = len(scene.detections) + 1
     visible = cv2.calcHist([scene.instances], [0], None, [count], [0, count]).ravel()[1:]
-    whole = []
-    for found in scene.detections:
-        mesh = found.obj.coarse
-        patch = render_patch(mesh.vertices, mesh.faces, found.T_camera_object, scene.camera, 80)
-        whole.append(max(np.count_nonzero(patch.depth) * patch.step**2, 1))
+    whole = [outline_area(found.obj.coarse, found.T_camera_object, scene.camera) for found in scene.detections]
     return np.minimum(visible / np.array(whole, float), 1.0)

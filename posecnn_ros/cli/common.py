@@ -1,6 +1,7 @@
 """What the `posecnn` and `jenga` commands share."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def lazily(module: str, function: str) -> Callable[[argparse.Namespace], None]:
+    """A subcommand whose module is imported only when it runs."""
+    return lambda args: getattr(importlib.import_module(module), function)(args)
 
 
 @contextmanager
@@ -57,6 +63,16 @@ def whole(low: int, high: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def add_units_option(parser: argparse.ArgumentParser) -> None:
+    about = "of the mesh (default: whichever of m and mm gives 5 mm to 2 m)"
+    parser.add_argument("--units", type=str.lower, choices=("m", "mm", "cm", "in"), help=about)
+
+
+def add_backgrounds_option(parser: argparse.ArgumentParser) -> None:
+    about = "a folder of pictures; may be repeated"
+    parser.add_argument("--backgrounds", type=Path, action="append", default=[], metavar="DIR", help=about)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posecnn_ros.evaluation.cases import Case
+from posecnn_ros.evaluation.reference import Reference
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.sources.stored import StoredFrame
+from posecnn_ros.sources.stored import StoredFrame, Truth
 
 FRACTIONS = 0.05 * np.arange(1, 11)  # of the diameter
 PIXELS = 5.0 * np.arange(1, 11)  # at a width of 640
@@ -46,9 +47,11 @@ def _camera(stored: StoredFrame) -> Camera:
 
 def outcomes(case: Case) -> list[Outcome]:
     """Only the best-scored poses count, as many as there are instances."""
-    reference, truths = case.reference, case.truths[: case.wanted]
-    poses = case.found[: case.wanted], [truth.T_camera_object for truth in truths]
-    camera = _camera(case.frame)
+    return judged(case.reference, case.found[: case.wanted], case.truths[: case.wanted], _camera(case.frame))
+
+
+def judged(reference: Reference, found: list[np.ndarray], truths: list[Truth], camera: Camera) -> list[Outcome]:
+    poses = found, [truth.T_camera_object for truth in truths]
     tables = {
         "add": reference.table(reference.add, *poses),
         "adds": reference.table(reference.adds, *poses),
@@ -60,7 +63,7 @@ def outcomes(case: Case) -> list[Outcome]:
     tenth = matched(tables["adds" if reference.symmetric else "add"], np.array([0.1 * reference.diameter]))
     return [
         Outcome(
-            case.obj_id,
+            truth.obj_id,
             reference.name,
             truth.visible,
             bool(np.isfinite(tenth[i, 0])),

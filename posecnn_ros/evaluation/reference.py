@@ -80,6 +80,14 @@ def _least_worst_gap(vertices: np.ndarray, found: np.ndarray, twins: np.ndarray,
     return least**0.5
 
 
+def reference_of(obj: KnownObject) -> Reference:
+    flips = [rigid(R, obj.centre - R @ obj.centre) for R in obj.symmetry.rotations]
+    symmetries = _symmetries(flips, [] if obj.symmetry.axis is None else [(obj.symmetry.axis, obj.centre)])
+    reference = Reference(obj.name, obj.coarse.vertices, obj.diameter, symmetries)
+    reference.surface, reference.points = obj.mesh.sample(4000)[0], obj.surface
+    return reference
+
+
 def load_reference(root: Path, obj_id: int) -> Reference:
     """From a dataset's root folder, in either layout."""
     if classes := {number: name for name, number in ycb_video.class_ids(root).items()}:
@@ -113,10 +121,7 @@ def _from_ycb(folder: Path, obj_id: int) -> Reference:
     obj = KnownObject.from_mesh(obj_id, folder.name, read_mesh(folder / YCB_MESH, "m")[0])
     with reading(folder / "points.xyz", "the points"):
         points = np.loadtxt(folder / "points.xyz").reshape(-1, 3)
-    symmetries = np.eye(4)[None]
-    if obj_id in YCB_SYMMETRIC:
-        flips = [rigid(R, obj.centre - R @ obj.centre) for R in obj.symmetry.rotations]
-        symmetries = _symmetries(flips, [] if obj.symmetry.axis is None else [(obj.symmetry.axis, obj.centre)])
+    symmetries = reference_of(obj).symmetries[: None if obj_id in YCB_SYMMETRIC else 1]
     reference = Reference(folder.name, points, obj.diameter, symmetries)
     reference.symmetric = obj_id in YCB_SYMMETRIC
     return reference

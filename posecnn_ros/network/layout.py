@@ -1,6 +1,5 @@
 """What training and inference agree on about the network's input and outputs."""
 
-FOCAL = 448.0  # pictures are resized to this focal length in pixels, whatever lens took them
 STRIDE = 8  # input pixels per output cell
 MULTIPLE = 32  # the input's sides are multiples of this
 

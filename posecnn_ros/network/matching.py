@@ -22,22 +22,23 @@ class Matcher:
     """Any number of threads may call it at once."""
 
     def __init__(self, model: Model, regress: bool) -> None:
-        self._objects, self._regress = model.objects, regress
+        self._diameters = [obj.diameter for obj in model.shapes] + [1.0] * len(model.meshless)
+        self._regress = regress
         self._session = open_session(model.folder / SURFACE, threads=1)
         with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:
             self._bits, self._coordinates, planes = (
                 file.get_tensor(f"surface.{name}").astype(np.float32) for name in ("bits", "coordinates", "planes")
             )
-        self._parts = [codes.parts(obj, each.reshape(-1, 4)) for obj, each in zip(model.objects, planes, strict=True)]
+        self._parts = [codes.parts(obj, each.reshape(-1, 4)) for obj, each in zip(model.shapes, planes, strict=False)]
 
     def look(self, frame: Frame, label: int, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Take a close look at the object of class `label` whose centre in the camera's frame is about `centre`.
 
         Returns:
-            matches: (n, 9) a folded point in metres from the object's centre, its normal, the pixel, and a weight.
+            matches: (n, 9) a folded point in diameters from the object's centre, its normal, the pixel, and a weight.
             mask: the size of the picture, int16: 0 where the object shows, and -1 elsewhere.
         """
-        diameter = self._objects[label].diameter
+        diameter = self._diameters[label]
         square = framing(frame.camera.project(centre), frame.camera.fx * diameter / centre[2])
         inputs = {"input": close_up(frame.colour, square)[None], "classes": np.array([label])}
         logits, features = (output[0] for output in self._session.run(None, inputs))
@@ -50,9 +51,8 @@ class Matcher:
         if self._regress:
             matches[:, :3] = features @ self._coordinates[label, :, :-1].T + self._coordinates[label, :, -1]
             matches[:, 8] = 0.5
-        else:
+        elif label < len(self._parts):  # an object with no mesh has only a mask
             matches[:, [0, 1, 2, 3, 4, 5, 8]] = decode(features, self._bits[label], self._parts[label])
-        matches[:, :3] *= diameter
         matches[:, 6:8] = np.column_stack([columns, rows]) @ grid[:, :2].T + grid[:, 2]
         return matches, _mask(logits, regridded(square, CLOSE_UP_STRIDE / 2), frame.camera)
 

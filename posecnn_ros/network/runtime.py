@@ -31,15 +31,17 @@ class Proposal(NamedTuple):
 class Network:
     def __init__(self, model: Model, threads: int) -> None:
         self._dense, self._rotation = (open_session(model.folder / name, threads) for name in (DENSE, ROTATION))
-        self._diameters = np.array([obj.diameter for obj in model.objects])
+        # An object with no mesh counts as one metre across.
+        self._diameters = np.array([obj.diameter for obj in model.shapes] + [1.0] * len(model.meshless))
+        self._usual, self._sizes = model.focal, [obj.diameter for obj in model.objects]
 
     def _focal(self, depth: np.ndarray | None) -> float:
         """The focal length to resize to: the usual one, or less if depth says that objects would look too large."""
         readings = np.empty(0) if depth is None else depth[::16, ::16][depth[::16, ::16] > 0]
-        if not len(readings):
-            return layout.FOCAL
-        fitting = LARGEST * float(np.percentile(readings, 30)) / self._diameters.mean()
-        return min(max(fitting, layout.FOCAL / 4), layout.FOCAL)
+        if not len(readings) or not self._sizes:
+            return self._usual
+        fitting = LARGEST * float(np.percentile(readings, 30)) / float(np.mean(self._sizes))
+        return min(max(fitting, self._usual / 4), self._usual)
 
     def propose(self, frame: Frame) -> tuple[np.ndarray, list[Proposal]]:
         """The index (int16) of the proposal that each pixel voted for, or -1, and the proposals."""

@@ -13,7 +13,7 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.network.voting import MAX_INSTANCES
 from posecnn_ros.nodes import conversions, names, scene_messages
-from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
+from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
 from posecnn_ros.nodes.frame_inbox import FrameInbox, FrameMessages
 from posecnn_ros.overlay import draw_scene, score_styles
 from posecnn_ros.settings import setting
@@ -69,7 +69,8 @@ class PoseCNNNode(BaseNode):
         ):
             if publisher.get_subscription_count():
                 publisher.publish(make())
-        self.report(OK, f"{len(detections)} objects", milliseconds=round(1000 * (time.perf_counter() - began), 1))
+        level, said = (WARN, scene.problem) if scene.problem else (OK, f"{len(detections) + len(scene.blobs)} objects")
+        self.report(level, said, milliseconds=round(1000 * (time.perf_counter() - began), 1))
 
     def _refine(self, request: RefinePose.Request, response: RefinePose.Response) -> RefinePose.Response:
         own = FrameMessages(request.color, request.depth if request.depth.width else None, request.camera_info)

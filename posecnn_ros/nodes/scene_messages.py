@@ -26,7 +26,8 @@ class ModelSettings(Settings):
     meshes: str = setting("", "A folder of meshes, for a model that holds none.")
 
     def load(self) -> Model:
-        return load_model(*(Path(path).expanduser() if path else None for path in (self.model, self.meshes)))
+        folder, meshes = (Path(path).expanduser() if path else None for path in (self.model, self.meshes))
+        return load_model(folder, meshes)
 
 
 def to_detection(header: Header, found: Detection) -> Detection3D:
@@ -50,7 +51,8 @@ def from_detection(message: Detection3D, model: Model) -> Detection:
 
 def to_scene(header: Header, scene: Scene, detections: Sequence[Detection3D], model: Model) -> SceneMessage:
     message = SceneMessage(header=header, model_hash=model.digest, detections=detections)
-    message.instances = conversions.to_image(header, scene.instances, "mono16")
+    posed = np.where(scene.instances > len(detections), 0, scene.instances) if scene.blobs else scene.instances
+    message.instances = conversions.to_image(header, posed, "mono16")
     message.camera_info = conversions.to_camera_info(header, scene.camera)
     if scene.depth is not None:
         message.depth = conversions.to_image(header, scene.depth, "32FC1")
@@ -69,8 +71,15 @@ def from_scene(message: SceneMessage, model: Model) -> Scene:
 
 
 def to_detections_2d(header: Header, scene: Scene, detections: Sequence[Detection3D]) -> Detection2DArray:
-    """The box of each visible mask, in the detections' order. An object that does not show has an empty one."""
-    message = Detection2DArray(header=header)
+    """The box of each visible mask, in the detections' order, and then those of objects with no mesh.
+
+    An object that does not show has an empty one.
+    """
+    message, detections = Detection2DArray(header=header), list(detections)
+    for blob in scene.blobs:
+        result = ObjectHypothesisWithPose()
+        result.hypothesis.class_id, result.hypothesis.score = blob.name, blob.score
+        detections.append(Detection3D(results=[result]))
     for detection, box in zip(detections, ndimage.find_objects(scene.instances, len(detections)), strict=False):
         flat = Detection2D(header=header, results=detection.results, id=detection.id)
         if box:

@@ -9,10 +9,9 @@ from scipy.spatial.distance import pdist
 
 from posecnn_ros.geometry.symmetry import Symmetry, find_symmetry
 from posecnn_ros.geometry.transforms import invert, rigid
-from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
 
-KEPT_FACES = 5000  # enough for a scan's colours at the network's resolution
-COARSE_FACES = 700  # enough for its depth and outline
+COARSE_FACES = 700  # enough for an object's depth and outline
 
 
 @dataclass(frozen=True, eq=False)

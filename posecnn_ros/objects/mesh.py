@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from posecnn_ros.geometry.transforms import move, unit
+
+KEPT_FACES = 5000  # enough for a scan's colours at the network's resolution
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,20 @@ class Mesh:
         return np.average(self.vertices[self.faces].mean(1), axis=0, weights=self.areas)
 
     @cached_property
+    def volumes(self) -> np.ndarray:
+        """Of the pyramid from the centroid to each face; negative if it faces that way."""
+        return np.einsum("fi,fi->f", self._crosses, self.vertices[self.faces[:, 0]] - self.centroid) / 6
+
+    @property
     def volume(self) -> float:
-        """Negative if the faces are inside out."""
-        corners = self.vertices[self.faces[:, 0]] - self.centroid
-        return float(np.einsum("fi,fi->", self._crosses, corners) / 6)
+        return float(self.volumes.sum())
+
+    @cached_property
+    def centre_of_mass(self) -> np.ndarray:
+        """At even density. A sheet with no inside has it at the centroid."""
+        if self.volume < 1e-6 * self.areas.sum() ** 1.5:
+            return self.centroid
+        return self.centroid + 0.75 * self.volumes @ (self.vertices[self.faces].mean(1) - self.centroid) / self.volume
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -66,22 +76,6 @@ class Mesh:
         weights = rng.dirichlet((1, 1, 1), count)
         points = np.einsum("nk,nkj->nj", weights, self.vertices[self.faces[faces]])
         return points, self.normals[faces]
-
-    def closed(self) -> "Mesh":
-        """Cap every opening with a fan. A scan has one where the object stood on the table."""
-        directed = self.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).astype(np.int64)
-        count = len(self.vertices)
-        border = directed[~np.isin(directed @ (count, 1), directed @ (1, count))]
-        if not len(border):
-            return self
-        graph = coo_matrix((np.ones(len(border)), border.T), shape=(count, count))
-        loop = np.unique(connected_components(graph, directed=False)[1][border[:, 0]], return_inverse=True)[1]
-        members = coo_matrix((1 / np.bincount(loop)[loop], (loop, border[:, 0])), (loop.max() + 1, count))
-        colours = self.colours
-        if colours is not None:
-            colours = np.concatenate([colours, (members @ colours).astype(np.uint8)])
-        faces = np.concatenate([self.faces, np.column_stack([border[:, ::-1], count + loop])])
-        return Mesh(np.concatenate([self.vertices, members @ self.vertices]), faces, colours)
 
     def simplified(self, max_faces: int) -> "Mesh":
         if len(self.faces) <= max_faces:

@@ -1,62 +1,107 @@
-"""Mesh files in and out."""
+"""Mesh files in and out, and plain solids given by their sizes."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from posecnn_ros.errors import FileError
 from posecnn_ros.files import reading, write_file
-from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.objects import shapes
+from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
+from posecnn_ros.objects.repair import repaired
 
-UNITS = {"m": 1.0, "mm": 0.001}
-SUFFIXES = (".ply", ".stl", ".obj", ".glb")
+UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
+GUESSED = ("m", "mm")
+STEP = (".step", ".stp")
+SUFFIXES = (".ply", ".stl", ".obj", ".glb", *STEP)
 YCB_MESH = "textured_simple.obj"  # in a folder named for the object
 SIZE_RANGE = (0.005, 2.0)  # metres, the longest side
 MAX_BYTES = 500_000_000
+_SOLID = re.compile(r"(box|cylinder)\s*:\s*(.*?)\s*(mm|cm|m|in)?", re.IGNORECASE)
 
 
 def read_mesh(path: Path, units: str | None = None) -> tuple[Mesh, str]:
-    """The mesh in metres, in the file's own frame, and the units that the file was taken to use."""
+    """The mesh in metres, in the file's own frame, and the units that the file was taken to use.
+
+    In place of a file, `path` may read like box:210x100x50 or cylinder:40x120, which is diameter by height.
+    """
+    if solid := _SOLID.fullmatch(str(path).strip()):
+        with reading(path, "the sizes"):
+            mesh, units = _solid(solid[1].lower(), solid[2]), solid[3].lower() if solid[3] else units
+    else:
+        with reading(path, "the mesh"):
+            mesh = _load(path)
+        if path.suffix.lower() in STEP:  # it states its unit, and arrives in metres
+            return _scaled(path, mesh, "m")[0], "its own stated units"
+    return _scaled(path, mesh, units)
+
+
+def name_of(path: Path) -> str:
+    solid = _SOLID.fullmatch(str(path).strip())
+    return f"{solid[1].lower()}_{'x'.join(f'{size:g}' for size in _sizes(solid[2]))}" if solid else path.stem
+
+
+def _sizes(text: str) -> list[float]:
+    return [float(word) for word in re.split("[xX*\N{MULTIPLICATION SIGN}]", text)]
+
+
+def _solid(kind: str, text: str) -> Mesh:
+    """Centred on the origin, with its sizes along x, y and z in turn."""
+    sizes = _sizes(text)
+    if len(sizes) != (3 if kind == "box" else 2) or not 0 < max(sizes) / 1000 < min(sizes) < np.inf:
+        raise ValueError("write box:LENGTHxWIDTHxHEIGHT or cylinder:DIAMETERxHEIGHT, each above zero")
+    if kind == "box":
+        return Mesh(shapes.cube().vertices * sizes, shapes.cube().faces)
+    return repaired(shapes.lathe(np.array([(0, -0.5), (0.5, -0.5), (0.5, 0.5), (0, 0.5)]) * sizes, 48))
+
+
+def _load(path: Path) -> Mesh:
     import trimesh
 
-    with reading(path, "the mesh"):
-        if path.suffix.lower() not in SUFFIXES:
-            raise ValueError(f"the formats are {', '.join(SUFFIXES)}")
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
-        loaded = trimesh.load_mesh(path, process=False)
-        if not len(loaded.faces) or not np.isfinite(loaded.vertices).all() or not loaded.area > 0:
-            raise ValueError("it holds no surface")
-        if isinstance(loaded.visual, trimesh.visual.TextureVisuals):
-            loaded.visual = loaded.visual.to_color()
-        loaded.merge_vertices(merge_tex=True, merge_norm=True)
-        loaded.update_faces(loaded.nondegenerate_faces(height=1e-9 * loaded.scale))
-        loaded.remove_unreferenced_vertices()
-        colours = np.array(getattr(loaded.visual, "vertex_colors", ()))[..., :3]
+    if path.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"the formats are {', '.join(SUFFIXES)}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
+    options: dict[str, Any] = {"tol_linear": 0.05, "tol_angular": 0.3} if path.suffix.lower() in STEP else {}
+    parts = [
+        part for part in trimesh.load_scene(path, process=False, **options).dump() if isinstance(part, trimesh.Trimesh)
+    ]
+    if not all(np.isfinite(part.vertices).all() for part in parts) or not sum(part.area for part in parts) > 0:
+        raise ValueError("it holds no surface")
+    # Colours are kept at vertices, so a texture on a few large faces needs more of them.
+    textured = any(getattr(part.visual, "uv", None) is not None for part in parts)
+    while textured and 4 * sum(len(part.faces) for part in parts) <= KEPT_FACES:
+        parts = [part.subdivide() for part in parts]
+    colours = np.concatenate([_vertex_colours(part) for part in parts])
+    firsts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+    faces = np.concatenate([part.faces + first for part, first in zip(parts, firsts, strict=False)])
+    # One colour all over is an exporter's default, and a STEP file's are a draughtsman's: neither is the real one.
+    painted = np.ptp(colours, axis=0).any() and path.suffix.lower() not in STEP
+    return repaired(Mesh(np.concatenate([part.vertices for part in parts]), faces, colours if painted else None))
 
-    units = _units(path, float(loaded.extents.max()), units)
-    # One colour all over is an exporter's default, and says nothing about the real object.
-    painted = colours.shape == loaded.vertices.shape and np.ptp(colours, axis=0).any()
-    vertices, faces = np.array(loaded.vertices) * UNITS[units], np.array(loaded.faces, np.int32)
-    mesh = Mesh(vertices, faces, colours if painted else None).closed()
-    return (replace(mesh, faces=mesh.faces[:, ::-1]) if mesh.volume < 0 else mesh), units
+
+def _vertex_colours(part: Any) -> np.ndarray:
+    visual = part.visual.to_color() if part.visual.kind == "texture" else part.visual
+    return np.broadcast_to(np.array(visual.vertex_colors)[..., :3], part.vertices.shape)
 
 
-def _units(path: Path, longest: float, given: str | None) -> str:
-    low, high = SIZE_RANGE
-    for name in [given] if given else UNITS:
+def _scaled(path: Path, mesh: Mesh, given: str | None) -> tuple[Mesh, str]:
+    (low, high), longest = SIZE_RANGE, np.ptp(mesh.vertices, axis=0).max()
+    for name in [given] if given else GUESSED:
         if low <= longest * UNITS[name] <= high:
-            return name
+            return replace(mesh, vertices=mesh.vertices * UNITS[name]), name
     raise FileError(
         path,
         f"the mesh is {longest:g} long, which in {given or 'metres or millimetres'} "
-        f"is not between {low * 1000:g} mm and {high:g} m",
+        f"is not between {low * 1000:g} mm and {high:g} m; give its --units",
     )
 
 
 def write_mesh(path: Path, mesh: Mesh) -> None:
-    """Write a binary PLY in metres."""
+    """Write a binary PLY."""
     import trimesh
 
     shape = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.colours, process=False)

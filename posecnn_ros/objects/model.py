@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,41 @@ import numpy as np
 from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import check_format, read_json, reading, write_file
 from posecnn_ros.geometry.symmetry import Symmetry
-from posecnn_ros.objects.known import KEPT_FACES, KnownObject
-from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.objects.families import Family, Kin, families
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
 from posecnn_ros.objects.mesh_file import SUFFIXES, YCB_MESH, read_mesh, write_mesh
 
-FORMAT = 1
+FORMAT = 2  # 1 has no `focal`, `meshless` or `same_shape_as`
 INDEX = "model.json"
 WEIGHTS = "weights.safetensors"
 DENSE, ROTATION, SURFACE = "dense.onnx", "rotation.onnx", "surface.onnx"  # for inference; the last is optional
-BRICK = Path(str(resources.files("posecnn_ros") / "models" / "brick"))
+BRICK, GENERAL = (Path(str(resources.files("posecnn_ros") / "models" / name)) for name in ("brick", "general"))
+FOCAL = 448.0
 
 
 @dataclass(frozen=True)
-class Model:
-    folder: Path
-    objects: list[KnownObject]  # in the order of the network's classes
-    digest: str  # the same for two copies of a model, and for no others
-    files: frozenset[str]
+class Catalogue:
+    """What a network knows. Its classes are the families in turn, and then the objects that have no mesh."""
+
+    objects: list[KnownObject]
+    kin: Kin = field(default_factory=dict)
+    meshless: Sequence[str] = ()
+    focal: float = FOCAL  # pictures are resized to this focal length in pixels, whatever lens took them
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return families(self.objects, self.kin)
+
+    @property
+    def shapes(self) -> list[KnownObject]:
+        """The first of each family, which is what the network learns."""
+        return [family[0].obj for family in self.families]
+
+    @property
+    def meshless_ids(self) -> dict[str, int]:
+        first = 1 + max((obj.obj_id for obj in self.objects), default=0)
+        return {name: obj_id for obj_id, name in enumerate(self.meshless, first)}
 
     def named(self, name: str) -> KnownObject:
         for obj in self.objects:
@@ -38,8 +57,17 @@ class Model:
         raise InputError(f"the model has no object {name!r}, only {', '.join(obj.name for obj in self.objects)}")
 
 
-def load_model(folder: Path | None = None, meshes: Path | None = None) -> Model:
-    """Open a model, by default the brick's. One that holds no meshes takes them from `meshes`."""
+@dataclass(frozen=True, kw_only=True)
+class Model(Catalogue):
+    folder: Path
+    digest: str  # the same for two copies of a model, and for no others
+    files: frozenset[str]
+
+
+def load_model(
+    folder: Path | None = None, meshes: Path | None = None, objects: list[KnownObject] | None = None
+) -> Model:
+    """Open a model, by default the brick's. One that holds no meshes takes them from `meshes`, or `objects`."""
     folder = folder or BRICK
     index = read_json(folder / INDEX)
     with reading(folder / INDEX, "the model"):
@@ -48,8 +76,16 @@ def load_model(folder: Path | None = None, meshes: Path | None = None) -> Model:
             with reading(folder / name, "the model"):
                 if _digest((folder / name).read_bytes()) != digest:
                     raise ValueError(f"it is damaged: its checksum is not the one in {INDEX}")
-        objects = [_load_object(entry, folder, meshes) for entry in index["objects"]]
-        return Model(folder, objects, _digest(json.dumps(index, sort_keys=True).encode()), frozenset(index["files"]))
+        entries = index["objects"]
+        return Model(
+            objects or [_load_object(entry, folder, meshes) for entry in entries],
+            {e["obj_id"]: (e["same_shape_as"], np.array(e["R_that_this"])) for e in entries if "same_shape_as" in e},
+            index.get("meshless", []),
+            float(index.get("focal", FOCAL)),
+            folder=folder,
+            digest=_digest(json.dumps(index, sort_keys=True).encode()),
+            files=frozenset(index["files"]),
+        )
 
 
 def read_recipe(folder: Path) -> Any:
@@ -57,32 +93,35 @@ def read_recipe(folder: Path) -> Any:
         return read_json(folder / INDEX)["recipe"]
 
 
-def knows(folder: Path, objects: Sequence[KnownObject]) -> bool:
+def knows(folder: Path, catalogue: Catalogue) -> bool:
     """Whether a model was trained on these very objects, in this order."""
     with reading(folder / INDEX, "the model"):
-        entries = read_json(folder / INDEX)["objects"]
-        return len(entries) == len(objects) and all(
-            _fits(entry, obj.mesh) for entry, obj in zip(entries, objects, strict=True)
-        )
+        index, objects = read_json(folder / INDEX), catalogue.objects
+        same = len(index["objects"]) == len(objects) and index.get("meshless", []) == list(catalogue.meshless)
+        return same and all(_fits(entry, obj.mesh) for entry, obj in zip(index["objects"], objects, strict=True))
 
 
 def save_model(
     folder: Path,
-    objects: Sequence[KnownObject],
+    catalogue: Catalogue,
     networks: Mapping[str, bytes],
     recipe: Mapping[str, Any],
     keep_meshes: bool = True,
 ) -> None:
     """Write a model. The index goes last, so a folder that has one is whole."""
-    entries = [describe(obj) for obj in objects]
+    entries, names = [describe(obj) for obj in catalogue.objects], list(networks)
     for name, data in networks.items():
         write_file(folder / name, data)
-    for obj, entry in zip(objects, entries, strict=True) if keep_meshes else ():
-        entry["mesh"] = f"objects/obj_{obj.obj_id:06d}.ply"
-        write_mesh(folder / entry["mesh"], obj.mesh)
-    names = [*networks, *(entry["mesh"] for entry in entries if keep_meshes)]
-    files = {name: _digest((folder / name).read_bytes()) for name in names}
-    index = {"format": FORMAT, "objects": entries, "recipe": recipe, "files": files}
+    for obj, entry in zip(catalogue.objects, entries, strict=True):
+        if obj.obj_id in catalogue.kin:
+            first, R = catalogue.kin[obj.obj_id]
+            entry |= {"same_shape_as": first, "R_that_this": _plain(R)}
+        if keep_meshes:
+            entry["mesh"] = f"objects/obj_{obj.obj_id:06d}.ply"
+            write_mesh(folder / entry["mesh"], obj.mesh)
+            names.append(entry["mesh"])
+    index = {"format": FORMAT, "objects": entries, "meshless": list(catalogue.meshless), "focal": catalogue.focal}
+    index |= {"recipe": recipe, "files": {name: _digest((folder / name).read_bytes()) for name in names}}
     write_file(folder / INDEX, json.dumps(index, indent=1).encode() + b"\n")
 
 

@@ -45,7 +45,7 @@ def best_pose(
             for axis in range(3, 6):
                 twist[axis] *= shape.diameter
             nudge(T, twist, moved(T, centre_of(shape)))
-        T = align(images, shape, T, instance, FREE.copy())
+        T = align(images, shape, T, instance, FREE.copy())[0]
         found = score(images, shape, T, instance)
         if found > best_score:
             best, best_score = T, found

@@ -35,14 +35,17 @@ FREE = np.zeros((2, 3))
 
 
 @kernel
-def align(images: Images, shape: Shape, T_start: np.ndarray, instance: Instance, level: np.ndarray) -> np.ndarray:
+def align(
+    images: Images, shape: Shape, T_start: np.ndarray, instance: Instance, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Refine T_camera_object against the pixels in and around the instance's mask.
 
     `level` is FREE, or an axis of the object and the direction in the camera's frame to hold it to.
     Levelling is for a pose that is already close, and takes the last round only.
+    Also returns how firmly the picture holds the pose: the (6, 6) matrix of the last step.
     """
     T, camera, owner, middle = T_start.copy(), images.camera, instance.owner, centre_of(shape)
-    levelling = level.any()
+    levelling, information = level.any(), np.zeros((6, 6))
     for number in range(len(ROUNDS) - 1 if levelling else 0, len(ROUNDS)):
         reach, edge_from, edge_to, depth_from, depth_to = ROUNDS[number]
         patch = render_patch(shape.vertices, shape.faces, T, camera, PATCH_SIDE)
@@ -62,8 +65,9 @@ def align(images: Images, shape: Shape, T_start: np.ndarray, instance: Instance,
             add_pairs(system, camera, shape, pairs, T, images.tune[3])
             if levelling:
                 add_direction(system, rotated(T, row(level, 0)), row(level, 1), LEVEL_NOISE)
+            information = system[:, :6].copy()
             take_step(system, T, pivot, shape.diameter)
-    return T
+    return T, information
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from posecnn_ros.compiled import kernel
 from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.objects.mesh import Mesh
 from posecnn_ros.render.raster import all_moved, pixel, rasterise, row
 
 
@@ -42,3 +43,9 @@ def render_patch(vertices: np.ndarray, faces: np.ndarray, T: np.ndarray, camera:
     )
     depth, face_at = rasterise(points, faces, view)
     return Patch(depth, face_at, points, left, top, step)
+
+
+def outline_area(mesh: Mesh, T: np.ndarray, camera: Camera) -> int:
+    """The pixels that a mesh would cover with nothing in front of it, those outside the picture too. At least one."""
+    patch = render_patch(mesh.vertices, mesh.faces, T, camera, 80)
+    return max(int(np.count_nonzero(patch.depth)) * patch.step**2, 1)

@@ -17,7 +17,7 @@ from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh_file import write_mesh
 from posecnn_ros.render.patch import render_patch
-from posecnn_ros.sources import bop
+from posecnn_ros.sources import bop, coco
 
 FORMAT = 1
 INDEX, COCO = "dataset_info.json", "scene_gt_coco.json"
@@ -63,8 +63,7 @@ def _facts(obj: KnownObject) -> dict[str, Any]:
 def write_scene(path: Path, objects: Sequence[KnownObject], frames: Iterable[Labelled]) -> None:
     """The folder appears only once it is whole."""
     tables: dict[str, dict[int, Any]] = defaultdict(dict)
-    categories = [{"id": obj.obj_id, "name": obj.name, "supercategory": "object"} for obj in objects]
-    coco: dict[str, Any] = {"info": {}, "categories": categories, "images": [], "annotations": []}
+    images, annotations = [], []
     with new_folder(path) as folder:
         for im_id, frame, scene, acceleration, labels in frames:
             camera, name = frame.camera, f"{im_id:06d}"
@@ -76,22 +75,20 @@ def write_scene(path: Path, objects: Sequence[KnownObject], frames: Iterable[Lab
             if acceleration is not None:
                 tables[bop.IMU][im_id] = {"linear_acceleration": acceleration.tolist()}
             size = {"width": camera.width, "height": camera.height}
-            coco["images"].append({"id": im_id, "file_name": f"rgb/{name}.png", **size})
+            images.append({"id": im_id, "file_name": f"rgb/{name}.png", **size})
             poses, infos = tables[bop.POSES].setdefault(im_id, []), tables[bop.INFO].setdefault(im_id, [])
             for index, found in enumerate(scene.detections):
-                T, more = found.T_camera_object, labels[index] if labels else {}
-                R, t = T[:3, :3].ravel().tolist(), (1000 * T[:3, 3]).tolist()
-                poses.append({"cam_R_m2c": R, "cam_t_m2c": t, "obj_id": found.obj.obj_id})
+                more = labels[index] if labels else {}
+                poses.append({**pose_entry(found.T_camera_object), "obj_id": found.obj.obj_id})
                 whole, visible, info = _masks(scene, index)
                 infos.append({**info, **more})
                 _write_png(folder / f"mask/{name}_{index:06d}.png", whole)
                 _write_png(folder / f"mask_visib/{name}_{index:06d}.png", visible)
                 if info["px_count_visib"]:
-                    ids = {"id": len(coco["annotations"]) + 1, "image_id": im_id, "category_id": found.obj.obj_id}
-                    shape = {"bbox": info["bbox_visib"], "area": info["px_count_visib"], "iscrowd": 0}
-                    masks = {"segmentation": run_lengths(visible), "amodal_segmentation": run_lengths(whole)}
-                    coco["annotations"].append({**ids, **shape, **masks, "visib_fract": info["visib_fract"], **more})
-        for name, table in {**tables, COCO: coco}.items():
+                    amodal = {"amodal_segmentation": coco.run_lengths(whole), "visib_fract": info["visib_fract"]}
+                    annotations.append({**coco.annotation(im_id, found.obj.obj_id, visible), **amodal, **more})
+        document = coco.document({obj.name: obj.obj_id for obj in objects}, images, annotations)
+        for name, table in {**tables, COCO: document}.items():
             (folder / name).write_text(json.dumps(table))
 
 
@@ -116,10 +113,11 @@ def _masks(scene: Scene, index: int) -> tuple[np.ndarray, np.ndarray, dict[str, 
     return whole, visible, info
 
 
-def run_lengths(mask: np.ndarray) -> dict[str, Any]:
-    """COCO's uncompressed form: runs down the columns, beginning with one of zeros."""
-    changes = np.flatnonzero(np.diff(cv2.transpose(mask).ravel(), prepend=np.uint8(0)))
-    return {"size": list(mask.shape), "counts": np.diff([0, *changes, mask.size]).tolist()}
+def pose_entry(T_camera_object: np.ndarray) -> dict[str, Any]:
+    return {
+        "cam_R_m2c": T_camera_object[:3, :3].ravel().tolist(),
+        "cam_t_m2c": (1000 * T_camera_object[:3, 3]).tolist(),
+    }
 
 
 def _write_png(path: Path, image: np.ndarray) -> None:

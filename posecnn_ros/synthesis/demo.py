@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.transforms import look_at, rigid, turn
@@ -18,7 +19,7 @@ SEED = 3
 LAYERS = np.array([(2, 2, 2), (1, 2, 2), (1, 1, 2)])  # bricks in each column
 
 
-def demo_shot(brick: KnownObject) -> Shot:
+def demo_shot(brick: KnownObject, eye: ArrayLike = (0.3, -0.52, 0.98)) -> Shot:
     """A part-cleared 3x3 unit. The last brick lies loose across the top."""
     rng = np.random.default_rng(SEED)
     pictures, pitch = Pictures.procedural(rng), brick.size + np.array([0.006, 0.006, 0])
@@ -32,7 +33,7 @@ def demo_shot(brick: KnownObject) -> Shot:
     bodies = [Body(brick.mesh, T, props.copy_of(rng, clay, 0.08)) for T in poses]
     concrete = Material(np.array([0.3, 0.3, 0.32]), texture=5, contrast=0.4, texture_size=1.5)
     bodies.append(props.block(np.array([20, 20, 0.1]), rigid(translation=(0, 0, -0.05)), concrete))
-    T_camera_world = look_at(np.array([0.3, -0.52, 0.98]), np.array([0.0, 0.0, 0.08]))
+    T_camera_world = look_at(np.array(eye), np.array([0.0, 0.0, 0.08]))
     return Synthesiser([brick], pictures, rng).photograph(
         World(bodies, [0] * len(poses), brick.diameter), T_camera_world
     )

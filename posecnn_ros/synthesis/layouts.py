@@ -73,6 +73,18 @@ def stack(rng: np.random.Generator, obj: KnownObject, whole: bool = False) -> li
     return poses
 
 
+def wall(rng: np.random.Generator, obj: KnownObject) -> list[np.ndarray]:
+    """T_world_object of a wall being laid: courses with joints between, each half a length along from the last."""
+    pitch = obj.size + obj.size[2] * rng.uniform(0.1, 0.35)
+    last, poses = int(rng.integers(2, 6)), []
+    for course in range(rng.integers(1, 6)):
+        for place in range(last):
+            at = np.array([place - 2 + course % 2 / 2, 0, course + 0.5]) * pitch + rng.normal(0, 0.004, 3) * obj.size
+            poses.append(rigid(_yaw(rng.normal(0, 0.01)) @ _flip(rng), at) @ invert(obj.T_object_box))
+        last = max(last - int(rng.integers(2)), 1)
+    return poses
+
+
 class Heap:
     """A height map, on which things are lowered until they touch."""
 

@@ -32,7 +32,7 @@ class Pictures:
         spec = find_spec("skimage")
         if spec is None or spec.origin is None:
             raise InputError("training needs scikit-image: install the package's `train` extra")
-        files = [f for folder in [Path(spec.origin).parent / "data", *folders] for f in _list(folder)]
+        files = picture_files([Path(spec.origin).parent / "data", *folders])
         photos, cutouts = [], []
         for index in rng.permutation(len(files))[:MAX_FILES]:
             image = read_image(files[index], cv2.IMREAD_UNCHANGED)
@@ -47,6 +47,10 @@ class Pictures:
     def any_picture(self, rng: np.random.Generator) -> int:
         """The index of a pattern or a photograph."""
         return int(rng.integers(PATTERNS.start, len(self.textures)))
+
+
+def picture_files(folders: Sequence[Path]) -> list[Path]:
+    return [file for folder in folders for file in _list(folder)]
 
 
 def _list(folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from posecnn_ros.geometry.transforms import rigid, turn, unit
+from posecnn_ros.geometry.transforms import move, rigid, turn, unit
 from posecnn_ros.objects import shapes
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
@@ -16,12 +16,13 @@ from posecnn_ros.synthesis.pictures import GRAINS, Pictures
 _CUBE = shapes.cube()
 _ARC = np.linspace(0, np.pi, 8)
 _LOOP = np.linspace(0, 2 * np.pi, 7)
+_BALL = shapes.lathe(np.stack([np.sin(_ARC), -np.cos(_ARC)], 1) / 2, 14)
 _SOLIDS = [
     _CUBE,
     _CUBE,
     shapes.lathe(np.array([(0, -0.5), (0.5, -0.5), (0.5, 0.5), (0, 0.5)])),
     shapes.lathe(np.array([(0, -0.5), (0.5, -0.5), (0.5, 0.1), (0.15, 0.3), (0.15, 0.5), (0, 0.5)])),
-    shapes.lathe(np.stack([np.sin(_ARC), -np.cos(_ARC)], 1) / 2, 14),
+    _BALL,
     shapes.lathe(np.stack([0.42 + 0.08 * np.cos(_LOOP), 0.15 * np.sin(_LOOP)], 1), 14),
 ]
 
@@ -99,6 +100,22 @@ def bin_walls(rng: np.random.Generator, half: np.ndarray, scale: float) -> list[
         size[axis], at[axis] = 0.03 * scale, sign * half[axis]
         walls.append(block(size, rigid(translation=at), material))
     return walls
+
+
+def mortar(rng: np.random.Generator, obj: KnownObject, poses: list[np.ndarray]) -> list[Body]:
+    """A bed under each object and a joint at one end, here and there squeezed out."""
+    material, bodies = grainy(rng, np.full(3, rng.uniform(0.03, 0.5)) * rng.uniform(0.85, 1, 3), obj.diameter), []
+    (length, width, height), untidy = obj.size, rng.uniform(0, 1)
+    for centre in (move(T, obj.centre) for T in poses):
+        for offset, size in (((0, 0, -0.6), (1.05, 0.95, 0.5)), ((-0.53, 0, -0.1), (0.1, 0.95, 1.0))):
+            bodies.append(block(obj.size * size, rigid(translation=centre + obj.size * offset), material))
+        for side in rng.choice([-1, 1], rng.poisson(4 * untidy)):
+            bulge = Mesh(
+                _BALL.vertices * rng.uniform((0.1, 0.2, 0.2), (0.7, 0.6, 0.6)) * (length, height, height), _BALL.faces
+            )
+            at = centre + np.array([rng.uniform(-0.5, 0.5) * length, side * width / 2, -0.65 * height])
+            bodies.append(Body(bulge, rigid(turn(rng.normal(0, 0.08, 3)), at), material))
+    return bodies
 
 
 def distractor(rng: np.random.Generator, pictures: Pictures, like: KnownObject, stuff: Material) -> Body:

@@ -16,7 +16,7 @@ from posecnn_ros.synthesis.sensor import expose
 
 CAMERA = Camera(615.0, 615.0, 319.5, 239.5, 640, 480)
 DISTANCES = (2.0, 4.3, 9.0)  # in object diameters: nearest, likeliest, farthest
-KINDS = ("stack", "pile", "clutter")
+KINDS = ("stack", "wall", "pile", "clutter")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class World:
     bodies: list[Body]
     classes: list[int]
     scale: float  # the main object's diameter
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,20 @@ class Shot:
     classes: np.ndarray  # (n,) index into the synthesiser's objects
     T_camera_object: np.ndarray  # (n, 4, 4)
     up: np.ndarray  # (3,) in the camera's frame
+    zoom: float = 1.0  # of the model's focal length, at which it is to be learned
 
 
 class Synthesiser:
     def __init__(
-        self, objects: Sequence[KnownObject], pictures: Pictures, rng: np.random.Generator, whole_stacks: bool = False
+        self,
+        objects: Sequence[KnownObject],
+        pictures: Pictures,
+        rng: np.random.Generator,
+        whole_stacks: bool = False,
+        distances: tuple[float, float, float] | None = None,
     ) -> None:
+        """`distances` is in metres, and takes the place of DISTANCES."""
+        self._distances = distances
         self.objects, self.pictures, self.rng, self._whole_stacks = objects, pictures, rng, whole_stacks
         fills = [ConvexHull(obj.coarse.vertices, qhull_options="QJ").volume / obj.size.prod() for obj in objects]
         self._boxy = [fill > 0.85 for fill in fills]
@@ -52,14 +61,23 @@ class Synthesiser:
     def shot(self, kind: str | None = None, camera: Camera = CAMERA) -> Shot:
         """A random scene of one of KINDS, from a random place above it."""
         rng, world = self.rng, self.compose(kind)
+        low = rng.random() < (0.7 if world.kind == "wall" else 0.1)
         centres = np.array(
             [move(b.T_world_body, self.objects[c].centre) for b, c in zip(world.bodies, world.classes, strict=False)]
         )
         target = (centres.mean(0) + centres[rng.integers(len(centres))]) / 2 + rng.normal(0, 0.3 * world.scale, 3)
         target[2] = centres[:, 2].max()
-        tilt = np.radians(rng.uniform(0, 62) if rng.random() < 0.9 else rng.uniform(62, 85))
+        tilt = np.radians(rng.uniform(62, 87) if low else rng.uniform(0, 62))
         away = turn((0, 0, rng.uniform(0, 2 * np.pi))) @ (np.sin(tilt), 0, np.cos(tilt))
-        distance = world.scale * np.exp(rng.triangular(*np.log(DISTANCES)))
+        distance = np.exp(rng.triangular(*np.log(self._distances or np.multiply(DISTANCES, world.scale))))
+        if not self._distances and rng.random() < (0.4 if world.kind == "wall" else 0.05):
+            # From close by, as a frame looks once its depth has had it shrunk: the same size, in steep perspective.
+            shrink = rng.uniform(0.3, 0.7)
+            distance, camera = (
+                max(shrink * distance, 1.1 * world.scale),
+                camera._replace(fx=shrink * camera.fx, fy=shrink * camera.fy),
+            )
+            return replace(self.photograph(world, look_at(target + distance * away, target), camera), zoom=shrink)
         return self.photograph(world, look_at(target + distance * away, target), camera)
 
     def photograph(self, world: World, T_camera_world: np.ndarray, camera: Camera = CAMERA) -> Shot:
@@ -75,13 +93,15 @@ class Synthesiser:
         rng = self.rng
         main = int(rng.integers(len(self.objects)))
         obj, scale = self.objects[main], self.objects[main].diameter
-        kind = kind or rng.choice(KINDS, p=(0.76, 0.1, 0.14) if self._boxy[main] else (0.06, 0.36, 0.58))
+        kind = kind or rng.choice(KINDS, p=(0.62, 0.14, 0.1, 0.14) if self._boxy[main] else (0.06, 0, 0.36, 0.58))
         heap, half = layouts.Heap(7 * scale), scale * rng.uniform(0.9, 1.8, 2)
         stuffs = [self._stuff(each) for each in self.objects]
         placed = getattr(self, f"_{kind}")(main, heap, half)
         spread = rng.uniform(0, 0.15)
         bodies = [Body(self.objects[c].mesh, T, props.copy_of(rng, stuffs[c], spread)) for c, T in placed]
 
+        if kind == "wall" and rng.random() < 0.8:
+            bodies += props.mortar(rng, obj, [T for _, T in placed])
         if kind == "pile" and rng.random() < 0.6:
             bodies += props.bin_walls(rng, half + 0.4 * scale, scale)
         for _ in range(rng.integers(8, 36) if kind == "clutter" else rng.integers(0, 9)):
@@ -90,7 +110,7 @@ class Synthesiser:
             tries = [(R, xy) for xy in rng.normal(0, 2.2 * scale, (rng.integers(1, 4), 2))]
             bodies.append(replace(body, T_world_body=heap.drop(body.mesh.sample(150)[0], tries)))
         bodies += props.ground(rng, self.pictures, scale, busy=rng.random() < (0.15 if kind == "stack" else 0.7))
-        return World(bodies, [c for c, _ in placed], scale)
+        return World(bodies, [c for c, _ in placed], scale, kind)
 
     def _stuff(self, obj: KnownObject) -> Material:
         """A painted mesh keeps its colours, more or less; a bare one may have any."""
@@ -107,6 +127,11 @@ class Synthesiser:
         for _ in range(rng.choice([0, 0, 1, 1, 2, 3, 4])):
             tries = [(layouts.resting(rng, obj, 2.5), rng.uniform(-1.5, 1.5, 2) * half)]
             poses.append(heap.drop(obj.surface, tries))
+        return [(main, T) for T in poses]
+
+    def _wall(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        poses = layouts.wall(self.rng, self.objects[main])
+        heap.add(np.concatenate([move(T, self.objects[main].surface) for T in poses]))
         return [(main, T) for T in poses]
 
     def _pile(self, main: int, heap: layouts.Heap, half: np.ndarray) -> list[tuple[int, np.ndarray]]:

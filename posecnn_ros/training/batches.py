@@ -1,6 +1,6 @@
-"""An endless stream of training batches, cut from synthetic shots and from any labelled frames."""
+"""An endless stream of training batches, cut from synthetic shots, labelled frames and collages."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +9,13 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from posecnn_ros.network.losses import Batch
 from posecnn_ros.network.surface import CloseUps
-from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.model import Catalogue
+from posecnn_ros.sources.stored import StoredFrame
+from posecnn_ros.synthesis.pasting import Paster
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.scenes import Shot, Synthesiser
 from posecnn_ros.training import close_ups, crops
+from posecnn_ros.training.real import as_shot, collage_as_shot
 
 POOL = 192  # shots kept for cutting; each step replaces one
 
@@ -24,31 +27,38 @@ class Step(NamedTuple):
 
 @dataclass
 class Batches(IterableDataset[Step]):
-    objects: Sequence[KnownObject]
+    catalogue: Catalogue
     pictures: Pictures
     seed: Sequence[int]
     crops: int  # in each step
     close_ups: int
-    planes: np.ndarray  # of each object's surface codes
-    real: Sequence[Callable[[], Shot]] = ()
-    real_share: float = 0.0
+    planes: np.ndarray  # of each class's surface codes
+    distances: tuple[float, float, float] | None = None
+    frames: Sequence[StoredFrame] = ()
+    paster: Paster | None = None
+    real_share: float = 0.0  # of frames and collages together
 
     def __iter__(self) -> Iterator[Step]:
-        worker = get_worker_info()
+        worker, shapes, focal = get_worker_info(), self.catalogue.shapes, self.catalogue.focal
         rng = np.random.default_rng([*self.seed, worker.id if worker else 0])
-        synthesiser = Synthesiser(self.objects, self.pictures, rng)
+        synthesiser = Synthesiser(shapes, self.pictures, rng, distances=self.distances)
         pool: list[Shot] = []
 
-        def cut(how: Callable, count: int) -> list:
-            return [how(rng, pool[i], self.objects, self.pictures) for i in rng.integers(len(pool), size=count)]
+        def some(count: int) -> list[Shot]:
+            return [pool[i] for i in rng.integers(len(pool), size=count)]
 
         while True:
             # A young pool fills faster, or its first shots would be seen far too often.
             for _ in range(1 if len(pool) == POOL else 4):
-                real = self.real and rng.random() < self.real_share
-                make = self.real[int(rng.integers(len(self.real)))] if real else synthesiser.shot
-                pool = [*pool[1 - POOL :], make()]
-            yield Step(
-                crops.collate(cut(crops.cut, self.crops)) if self.crops else None,
-                close_ups.collate(cut(close_ups.frame_one, self.close_ups), self.planes) if self.close_ups else None,
-            )
+                pool = [*pool[1 - POOL :], self._shot(rng, synthesiser)]
+            wide = [crops.cut(rng, shot, shapes, self.pictures, focal) for shot in some(self.crops)]
+            close = [close_ups.frame_one(rng, shot, shapes, self.pictures) for shot in some(self.close_ups)]
+            yield Step(crops.collate(wide) if wide else None, close_ups.collate(close, self.planes) if close else None)
+
+    def _shot(self, rng: np.random.Generator, synthesiser: Synthesiser) -> Shot:
+        if not self.catalogue.objects or rng.random() < self.real_share:
+            if self.paster and (not self.frames or rng.random() < 0.5):
+                return collage_as_shot(self.paster.collage(rng), self.catalogue)
+            if self.frames:
+                return as_shot(self.frames[int(rng.integers(len(self.frames)))], self.catalogue)
+        return synthesiser.shot()

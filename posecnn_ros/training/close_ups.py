@@ -53,10 +53,12 @@ def frame_one(rng: np.random.Generator, shot: Shot, objects: Sequence[KnownObjec
     at = np.column_stack([_CELLS[:, ::-1], np.ones(len(_CELLS))]) @ regridded(frame, CLOSE_UP_STRIDE).T
     u, v = at.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
     shows = cv2.resize(mask, (SIDE, SIDE), interpolation=cv2.INTER_AREA).ravel() > 0.4
-    shows &= shot.instances[v, u] == owner
+    shows &= (shot.instances[v, u] == owner) & (label < len(objects))
     points = move(invert(shot.T_camera_object[index]), camera.unproject(at[shows], shot.depth[v, u][shows]))
     mask = cv2.resize(mask, (2 * SIDE, 2 * SIDE), interpolation=cv2.INTER_AREA)
-    return Sample(degrade(rng, picture), label, mask, _CELLS[shows], folded(objects[label], points))
+    return Sample(
+        degrade(rng, picture), label, mask, _CELLS[shows], folded(objects[label], points) if len(points) else points
+    )
 
 
 def collate(samples: Sequence[Sample], planes: np.ndarray) -> CloseUps:

@@ -11,6 +11,7 @@ from posecnn_ros.geometry.transforms import ray_rotation, turn
 from posecnn_ros.network import layout
 from posecnn_ros.network.losses import Batch
 from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.model import FOCAL
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.scenes import Shot
 from posecnn_ros.synthesis.sensor import degrade
@@ -28,10 +29,12 @@ class Crop:
     rotations: np.ndarray
 
 
-def cut(rng: np.random.Generator, shot: Shot, objects: Sequence[KnownObject], pictures: Pictures) -> Crop:
+def cut(
+    rng: np.random.Generator, shot: Shot, objects: Sequence[KnownObject], pictures: Pictures, focal: float = FOCAL
+) -> Crop:
     """A turned, zoomed part of a shot. That is a rolled camera with another lens, so poses stay exact."""
     camera = shot.camera
-    zoom = layout.FOCAL / camera.fx * np.exp(rng.uniform(-0.25, 0.2))
+    zoom = focal * shot.zoom / camera.fx * np.exp(rng.uniform(-0.25, 0.2))
     R = turn((0, 0, any_roll(rng)))
     middle = rng.uniform(0.2, 0.8, 2) * (camera.width, camera.height)
     on_objects = np.argwhere(shot.instances[::8, ::8])
@@ -59,10 +62,11 @@ def cut(rng: np.random.Generator, shot: Shot, objects: Sequence[KnownObject], pi
 
 def centres_and_sizes(shot: Shot, objects: Sequence[KnownObject]) -> tuple[np.ndarray, np.ndarray]:
     """Each instance's centre in the camera's frame, and its diameter on the picture."""
-    middles, diameters = np.array([obj.centre for obj in objects]), np.array([obj.diameter for obj in objects])
-    poses = shot.T_camera_object
-    centres = np.einsum("nij,nj->ni", poses[:, :3, :3], middles[shot.classes]) + poses[:, :3, 3]
-    return centres, shot.camera.fx * np.minimum(diameters[shot.classes] / np.maximum(centres[:, 2], 1e-6), 1)
+    middles = np.array([*(obj.centre for obj in objects), np.zeros(3)])
+    diameters = np.array([*(obj.diameter for obj in objects), 1.0])  # the last is for objects with no mesh
+    poses, classes = shot.T_camera_object, np.minimum(shot.classes, len(objects))
+    centres = np.einsum("nij,nj->ni", poses[:, :3, :3], middles[classes]) + poses[:, :3, 3]
+    return centres, shot.camera.fx * np.minimum(diameters[classes] / np.maximum(centres[:, 2], 1e-6), 1)
 
 
 def any_roll(rng: np.random.Generator) -> float:

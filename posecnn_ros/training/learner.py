@@ -15,6 +15,7 @@ from posecnn_ros.objects.codes import SPLITS, split_planes
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.training.batches import Step
 from posecnn_ros.training.optimiser import optimisers
+from posecnn_ros.training.team import Team
 
 LEARNING_RATE = 3e-3
 PAPER_LEARNING_RATE = 5e-5  # VGG16 has no normalising layers
@@ -22,8 +23,16 @@ B = TypeVar("B", Batch, CloseUps)
 
 
 class Learner:
-    def __init__(self, objects: Sequence[KnownObject], network: PoseCNN | PaperPoseCNN, rotation_loss: str) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    def __init__(
+        self,
+        objects: Sequence[KnownObject],
+        network: PoseCNN | PaperPoseCNN,
+        rotation_loss: str,
+        team: Team | None = None,
+    ) -> None:
+        """`objects` are the network's first classes; any others have no mesh."""
+        self._team = team or Team()
+        self.device = self._team.device
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._objects, self._rotation_loss = objects, rotation_loss
         self._targets = [RotationTargets(obj, self.device) for obj in objects]
@@ -45,11 +54,18 @@ class Learner:
         self.network.load_state_dict(own | {k: v for k, v in weights.items() if k in own and v.shape == own[k].shape})
         if not same_objects:
             anchors = self.network.rotation.anchors
-            anchors.copy_(torch.stack([target.anchors(anchors.shape[1]) for target in self._targets]))
+            for label, target in enumerate(self._targets):
+                anchors[label] = target.anchors(anchors.shape[1])
         if surface is not None and "surface.planes" not in weights:
             surface.backbone.load_state_dict(self.network.dense.backbone.state_dict())
         if surface is not None and not (same_objects and "surface.planes" in weights):
-            surface.planes.copy_(torch.tensor(np.array([split_planes(obj).ravel() for obj in self._objects])))
+            for label, obj in enumerate(self._objects):
+                surface.planes[label] = torch.tensor(split_planes(obj).ravel())
+
+    def follow_leader(self) -> None:
+        """Take the weights and the optimisers' state of the team's leader."""
+        for each in (self.network, *self.optimisers):
+            each.load_state_dict(self._team.leaders(each.state_dict()))
 
     @property
     def planes(self) -> np.ndarray:
@@ -65,6 +81,7 @@ class Learner:
             terms |= surface_objective(self.network.surface, self._moved(step.close_ups))
         self.network.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
+        self._team.average(self.network.parameters())
         for stage in self._stages:
             torch.nn.utils.clip_grad_norm_(stage.parameters(), 5.0, error_if_nonfinite=True)
         for optimiser in self.optimisers:

@@ -1,8 +1,7 @@
 """The training loop: it fits its schedule to the time given, and resumes where it stopped."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +15,19 @@ from posecnn_ros.files import reading, write_image
 from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import PoseCNN
 from posecnn_ros.objects import model
+from posecnn_ros.objects.families import find_kin
 from posecnn_ros.objects.known import KnownObject
-from posecnn_ros.synthesis.pictures import Pictures
+from posecnn_ros.render.portrait import sheet
+from posecnn_ros.synthesis.cutouts import read_cutouts
+from posecnn_ros.synthesis.pasting import Paster
+from posecnn_ros.synthesis.pictures import Pictures, picture_files
 from posecnn_ros.training import checkpoint
 from posecnn_ros.training.batches import Batches, Step
 from posecnn_ros.training.export import network_files
 from posecnn_ros.training.learner import Learner
-from posecnn_ros.training.real import labelled_shots
+from posecnn_ros.training.real import labelled_frames
+from posecnn_ros.training.recipe import Recipe
+from posecnn_ros.training.team import Team
 
 CROPS, CLOSE_UPS = 16, 48  # in each step; the two take about as long
 WARM_UP_STEPS = 60
@@ -30,99 +35,105 @@ DECAY_SHARE = 0.7  # of the run, at its end, over which the learning rate falls 
 CHECKPOINT_SECONDS = 60
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    minutes: float
-    backgrounds: Sequence[Path] = ()
-    start: Path | None = None  # a model whose weights to begin with, instead of ImageNet's
-    network: str = "default"
-    only: str | None = None  # "posecnn" or "surface": the other stage stays as it is in `start`
-    rotation_loss: str = "pose"
-    real: Sequence[Path] = ()
-    real_share: float = 0.5
-    keep_meshes: bool = True
-    seed: int = 0
-
-
-def train(objects: Sequence[KnownObject], folder: Path, recipe: Recipe) -> None:
+def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
+    """Returns whether this process wrote the model: under torchrun only one does."""
     if (folder / model.INDEX).exists():
         raise FileError(folder, "a finished model is there already; choose another output folder")
-    if recipe.only:
-        _check_kept_stage(objects, recipe)
-    real = [shot for path in recipe.real for shot in labelled_shots(path, objects)]
+    cutouts = [each for root in recipe.cutouts for each in read_cutouts(root, objects)]
+    meshless = sorted({each.name for each in cutouts if each.obj is None})
+    catalogue = model.Catalogue(objects, find_kin(objects), meshless, recipe.focal(objects))
+    _check(catalogue, recipe)
+    frames, team = labelled_frames(recipe.real, catalogue), Team()
     torch.manual_seed(recipe.seed)
-    network = (PaperPoseCNN if recipe.network == "paper" else PoseCNN)(len(objects))
-    learner = Learner(objects, network, recipe.rotation_loss)
-    saved, progress = folder / checkpoint.NAME, checkpoint.Progress([model.describe(obj) for obj in objects])
-    if saved.exists():
-        weights, progress = checkpoint.restore(saved, learner.optimisers, progress.objects)
-        _adopt(learner, weights, saved, same_objects=True)
-    elif recipe.start:
-        with reading(recipe.start / model.WEIGHTS, "the weights"):
-            weights = load_file(recipe.start / model.WEIGHTS)
-        _adopt(learner, weights, recipe.start, model.knows(recipe.start, objects))
-    else:
-        with reading(Path(network.imagenet_weights), "the backbone from huggingface.co (--start needs no download)"):
-            network.load_imagenet()
-        learner.adopt({}, same_objects=False)
+    network = (PaperPoseCNN if recipe.network == "paper" else PoseCNN)(len(catalogue.families) + len(meshless))
+    learner, saved = Learner(catalogue.shapes, network, recipe.rotation_loss, team), folder / checkpoint.NAME
+    progress = team.leaders(_begin(learner, catalogue, saved, recipe) if team.leads else checkpoint.Progress([]))
+    learner.follow_leader()
 
     crops = 0 if recipe.only == "surface" else CROPS
     close_ups = 0 if recipe.only == "posecnn" or network.surface is None else CLOSE_UPS
-    pictures = Pictures.with_photos(np.random.default_rng(recipe.seed), recipe.backgrounds)
-    seed = recipe.seed, progress.steps
-    stream = Batches(objects, pictures, seed, crops, close_ups, learner.planes, real, recipe.real_share)
-    workers = max(torch.get_num_threads() - 1, 1) if learner.device.type == "cuda" else 0
-    batches = iter(DataLoader(stream, None, num_workers=workers))
-    _write_samples(folder / "samples.jpg", next(batches))
+    pictures = Pictures.with_photos(np.random.default_rng([recipe.seed, team.rank]), recipe.backgrounds)
+    paster = Paster(cutouts, picture_files(recipe.backgrounds), pictures) if cutouts else None
+    seed, real = (recipe.seed, progress.steps, team.rank), (frames, paster, recipe.real_share)
+    stream = Batches(catalogue, pictures, seed, crops, close_ups, learner.planes, recipe.distances, *real)
+    batches = iter(DataLoader(stream, None, num_workers=team.loaders))
+    if team.leads:
+        write_image(folder / "samples.jpg", sheet(list(next(each for each in next(batches) if each).pictures.numpy())))
+    losses = _run(learner, batches, progress, 60 * recipe.minutes, saved, team)
+    team.part()
+    if not team.leads:
+        return False
 
-    total, smooth = 60 * recipe.minutes, dict[str, float]()
-    began, last_saved = time.monotonic() - progress.seconds, progress.seconds
-    with tqdm(total=100, bar_format="training {percentage:3.0f}% {bar:10} {desc}", mininterval=5) as bar:
+    record = {
+        "start": model.read_recipe(recipe.start_model) if recipe.start_model else network.imagenet_weights,
+        "network": recipe.network,
+        "minutes": round(progress.seconds / 60, 1),
+        "device": team.device.type,
+        "processes": team.size,
+        "threads": torch.get_num_threads(),
+        "crops": progress.steps * crops * team.size,
+        "close_ups": progress.steps * close_ups * team.size,
+        "distance_m": recipe.distance,
+        "backgrounds": [path.name for path in recipe.backgrounds],
+        "real_frames": len(frames),
+        "cutouts": len(cutouts),
+        "rotation_loss": recipe.rotation_loss,
+        "seed": recipe.seed,
+        "final_losses": {name: round(value, 4) for name, value in losses.items()},
+    }
+    model.save_model(folder, catalogue, network_files(network), record, recipe.keep_meshes)
+    saved.unlink(missing_ok=True)
+    return True
+
+
+def _check(catalogue: model.Catalogue, recipe: Recipe) -> None:
+    if not catalogue.objects and not catalogue.meshless:
+        raise InputError("there is nothing to learn: give a mesh, or --cutouts")
+    if both := {obj.name for obj in catalogue.objects} & set(catalogue.meshless):
+        raise InputError(f"{min(both)} names both a mesh and a folder of cut-outs")
+    if recipe.only and (recipe.network == "paper" or not recipe.start or not recipe.start_model):
+        raise InputError("--only is for the default network, and needs --start for the stage that it leaves alone")
+    if recipe.only and recipe.start and not model.knows(recipe.start, catalogue):
+        raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
+
+
+def _begin(learner: Learner, catalogue: model.Catalogue, saved: Path, recipe: Recipe) -> checkpoint.Progress:
+    """Take the weights of the checkpoint, of the model to start from, or of ImageNet."""
+    subjects = [*map(model.describe, catalogue.objects), *({"name": name} for name in catalogue.meshless)]
+    progress, network, source = checkpoint.Progress(subjects), learner.network, recipe.start_model
+    if saved.exists():
+        (weights, progress), source, same = checkpoint.restore(saved, learner.optimisers, subjects), saved, True
+    elif source:
+        with reading(source / model.WEIGHTS, "the weights"):
+            weights, same = load_file(source / model.WEIGHTS), model.knows(source, catalogue)
+    else:
+        with reading(Path(network.imagenet_weights), "the backbone from huggingface.co"):
+            network.load_imagenet()
+        weights, same = {}, False
+    if source and next(iter(network.state_dict())) not in weights:
+        raise FileError(source, "these are the weights of another network; see --network")
+    learner.adopt(weights, same)
+    return progress
+
+
+def _run(
+    learner: Learner, batches: Iterator[Step], progress: checkpoint.Progress, total: float, saved: Path, team: Team
+) -> dict[str, float]:
+    """Until `total` seconds have gone into it. Returns the smoothed losses."""
+    began, last_saved, smooth = time.monotonic() - progress.seconds, progress.seconds, dict[str, float]()
+    layout = "training {percentage:3.0f}% {bar:10} {desc}"
+    with tqdm(total=100, bar_format=layout, mininterval=5, disable=not team.leads) as bar:
         while progress.seconds < total:
             rate = min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - progress.seconds / total) / DECAY_SHARE)
             terms = learner.learn(next(batches), rate)
             progress.steps += 1
-            progress.seconds = time.monotonic() - began
+            progress.seconds = team.leaders(time.monotonic() - began)
             smooth = {k: 0.98 * smooth.get(k, v) + 0.02 * v for k, v in terms.items()}
             losses = ", ".join(f"{name} {value:.3f}" for name, value in smooth.items())
             left = max(total - progress.seconds, 0) / 60
             bar.set_description_str(f"{left:.0f} min left, step {progress.steps}; {losses}", refresh=False)
             bar.update(min(100 * progress.seconds / total, 100) - bar.n)
-            if progress.seconds - last_saved > CHECKPOINT_SECONDS:
-                checkpoint.save(saved, network, learner.optimisers, progress)
+            if team.leads and progress.seconds - last_saved > CHECKPOINT_SECONDS:
+                checkpoint.save(saved, learner.network, learner.optimisers, progress)
                 last_saved = progress.seconds
-
-    record = {
-        "start": model.read_recipe(recipe.start) if recipe.start else network.imagenet_weights,
-        "network": recipe.network,
-        "minutes": round(progress.seconds / 60, 1),
-        "device": learner.device.type,
-        "threads": torch.get_num_threads(),
-        "crops": progress.steps * crops,
-        "close_ups": progress.steps * close_ups,
-        "backgrounds": [path.name for path in recipe.backgrounds],
-        "real_frames": len(real),
-        "rotation_loss": recipe.rotation_loss,
-        "seed": recipe.seed,
-        "final_losses": {name: round(value, 4) for name, value in smooth.items()},
-    }
-    model.save_model(folder, objects, network_files(network), record, recipe.keep_meshes)
-    saved.unlink(missing_ok=True)
-
-
-def _check_kept_stage(objects: Sequence[KnownObject], recipe: Recipe) -> None:
-    if recipe.start is None or recipe.network == "paper":
-        raise InputError("--only is for the default network, and needs --start for the stage that it leaves alone")
-    if not model.knows(recipe.start, objects):
-        raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
-
-
-def _adopt(learner: Learner, weights: dict[str, torch.Tensor], source: Path, same_objects: bool) -> None:
-    if next(iter(learner.network.state_dict())) not in weights:
-        raise FileError(source, "these are the weights of another network; see --network")
-    learner.adopt(weights, same_objects)
-
-
-def _write_samples(path: Path, step: Step) -> None:
-    pictures = next(filter(None, step)).pictures.numpy()
-    write_image(path, np.vstack([np.hstack(list(row)) for row in np.split(pictures, 4)]))
+    return smooth

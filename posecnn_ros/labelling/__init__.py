@@ -1,0 +1,1 @@
+"""Labels for real recordings, made by the model and by geometry."""
