@@ -4,7 +4,7 @@
 
 # The version of this file's format.
 format: 1
-# Hand-eye: the pose of camera_link in tool0.
+# The pose of camera_link in tool0; roughly, if there is a calibration.
 camera_pose:
 # The pose of the tool point in tool0.
 tool_pose:
@@ -36,6 +36,8 @@ place_yaw:
 place_pitch:
 # Places along x and y, and layers.
 place_counts:
+# A file that `jenga calibrate` wrote; its camera_pose is then used.
+calibration: ""
 # A YAML file of grippers; empty takes the built-in ones.
 grippers_file: ""
 # The arm; empty takes the HC20DTP.

@@ -59,6 +59,8 @@
     meshes: ""
     # A cell file, or 'simulated' for sim_node's.
     cell: ""
+    # A file that `jenga calibrate` wrote, in place of any that the cell file names.
+    calibration: ""
     # Rank this Detection3DArray topic instead of posecnn_node's scenes.
     detections_topic: ""
     # Check those detections against the camera's aligned depth.
@@ -80,6 +82,8 @@
     meshes: ""
     # A cell file, or 'simulated' for sim_node's.
     cell: ""
+    # A file that `jenga calibrate` wrote, in place of any that the cell file names.
+    calibration: ""
     # A gripper's name or kind; empty takes the first that fits. A cell file overrides it.
     gripper: ""
     # step asks before each move and goes slowly; dry_run only shows a path. One of run, step, dry_run.
@@ -99,6 +103,8 @@
     seed: 0
     # A gripper's name or kind; empty takes the first that fits.
     gripper: ""
+    # Lay out the calibration board instead, and mount the camera 10 mm and 2 degrees off.
+    board: false
     # Simulated seconds in a real one, at most. 0.1 to 20.
     speed: 1.0
     # Pictures in a simulated second. 1 to 30.

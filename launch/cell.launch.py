@@ -11,12 +11,13 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             argument("cell", "Your cell file; start from config/cell.yaml.", None),
+            argument("calibration", "A file that `jenga calibrate` wrote, in place of any that the cell file names."),
             argument("mode", "run, step (slow, asking before each move) or dry_run."),
             argument("camera", "Start camera_node; false if realsense-ros publishes instead.", "true"),
             *common("r1/base"),
             node("camera_node", {}, IfCondition(LaunchConfiguration("camera")), source=""),
             node("posecnn_node", MODEL),
-            node("selector_node", MODEL | {"cell": str}),
-            node("arm_node", MODEL | {"cell": str, "mode": str}),
+            node("selector_node", MODEL | {"cell": str, "calibration": str}),
+            node("arm_node", MODEL | {"cell": str, "calibration": str, "mode": str}),
         ]
     )

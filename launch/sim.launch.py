@@ -12,13 +12,17 @@ def generate_launch_description() -> LaunchDescription:
             argument("objects", "In the stack, up to 36."),
             argument("seed", "Of the stack."),
             argument("gripper", "A gripper's name or kind, instead of the first that fits."),
+            argument("board", "true lays out the calibration board, for `jenga calibrate --move`."),
+            argument("calibration", "A file that `jenga calibrate` wrote for this seed."),
             argument("mode", "run, step (slow, asking before each move) or dry_run."),
             *isolated("sim"),
             *common("r1/base", simulated=True),
-            node("sim_node", shared | {"objects": int, "seed": int}),
+            node("sim_node", shared | {"objects": int, "seed": int, "board": bool}),
             node("posecnn_node", MODEL, use_sim_time=True),
-            node("selector_node", shared, use_sim_time=True, cell="simulated"),
+            node("selector_node", shared | {"calibration": str}, use_sim_time=True, cell="simulated"),
             # Never the real cell's journal, whatever the parameter file says.
-            node("arm_node", shared | {"mode": str}, use_sim_time=True, cell="simulated", journal=""),
+            node(
+                "arm_node", shared | {"mode": str, "calibration": str}, use_sim_time=True, cell="simulated", journal=""
+            ),
         ]
     )

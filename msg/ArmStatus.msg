@@ -5,7 +5,7 @@ std_msgs/Header header
 string state
 # The part of the pick cycle, while working or waiting.
 string phase
-# How the last job ended: empty, unpickable, full, picked, put_down, planned, stopped, reset or fault.
+# How the last job ended: empty, unpickable, full, picked, put_down, planned, toured, stopped, reset or fault.
 string outcome
 # The same for people, with the cause and remedy of a fault.
 string message

@@ -1,8 +1,10 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from support import brick_error, write_bop
@@ -76,3 +78,22 @@ def test_inspect_prints_only_json(capsys):
 def test_help_loads_no_heavy_library():
     code = "import sys, jenga_select.cli.main, posecnn_ros.cli.main; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_inspect_and_grasps_draw_and_the_listed_grasps_can_be_taught(tmp_path, capsys):
+    assert posecnn(["inspect", "box:75x25x15", "--picture", str(tmp_path / "box.png")]) == 0
+    assert cv2.imread(str(tmp_path / "box.png")).shape == (640, 1280, 3)
+    assert posecnn(["inspect", "box:75x25x15", "--picture", str(tmp_path / "box.txt")]) == 1
+    capsys.readouterr()
+
+    assert jenga(["grasps", "--gripper", "suction", "--json", "--picture", str(tmp_path / "grasps.jpg")]) == 0
+    listed = json.loads(capsys.readouterr().out)
+    assert cv2.imread(str(tmp_path / "grasps.jpg")).std() > 10
+    folder = shutil.copytree(BRICK, tmp_path / "model")
+    (folder / "grasps.yaml").write_text(json.dumps(listed))
+    assert jenga(["grasps", "--model", str(folder), "--json"]) == 0
+    taught = json.loads(capsys.readouterr().out)
+    assert taught["gripper"] == listed["gripper"] == "large_suction"
+    assert sorted(each["position"] for each in taught["grasps"]) == sorted(
+        each["position"] for each in listed["grasps"]
+    )

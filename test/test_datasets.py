@@ -11,17 +11,17 @@ from scipy.io import savemat
 
 from jenga_select.cli.main import main as jenga
 from jenga_select.evaluation.labels import label
-from posecnn_ros.cli.main import identities
 from posecnn_ros.cli.main import main as posecnn
+from posecnn_ros.cli.train import identities
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import invert, move, rigid
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh_file import read_mesh
-from posecnn_ros.objects.model import BRICK
+from posecnn_ros.objects.model import BRICK, Catalogue
 from posecnn_ros.sources.inputs import read_captures, stored_frames
 from posecnn_ros.sources.results import Result, write_results
-from posecnn_ros.training.real import as_shot, labelled_shots
+from posecnn_ros.training.real import as_shot, labelled_frames
 
 
 @pytest.fixture(scope="module")
@@ -125,14 +125,14 @@ def test_the_ablations_run_every_rule(dataset, capsys):
     assert rows["paper, visibility 0.5"]["returned"] >= rows["paper, visibility 0.95"]["returned"]
 
 
-def test_training_takes_the_train_split_only_with_or_without_masks(dataset, brick, tmp_path):
-    shots = [read() for read in labelled_shots(dataset, [brick])]
+def test_training_takes_the_train_split_only_with_or_without_masks(dataset, model, tmp_path):
+    shots = [as_shot(stored, model) for stored in labelled_frames([dataset], model)]
     stored = stored_frames(dataset / "train", "train")
     assert len(shots) == 2
     assert (shots[0].colour == stored[0].frame(use_depth=False).colour).all()
     assert all((mask == (shots[0].instances == i)).mean() > 0.9999 for i, mask in enumerate(stored[0].masks(), 1))
     bare = shutil.copytree(dataset / "train", tmp_path / "bare", ignore=shutil.ignore_patterns("mask*"))
-    assert (labelled_shots(bare, [brick])[0]().instances == shots[0].instances).mean() > 0.97
+    assert (as_shot(labelled_frames([bare], model)[0], model).instances == shots[0].instances).mean() > 0.97
 
     command = ["train", str(BRICK / "objects/obj_000001.ply"), "--start", str(BRICK), "--minutes", "0.001"]
     assert posecnn([*command, "--out", str(tmp_path / "model"), "--real", str(dataset), "--real-share", "1"]) == 0
@@ -166,7 +166,7 @@ def test_real_ycb_video_frames_match_their_meshes_and_poses(shared, tmp_path, ca
         KnownObject.from_mesh(*name, read_mesh(path)[0]) for name, path in zip(identities(paths), paths, strict=True)
     ]
     frames = stored_frames(root, "test")
-    shot, depth = as_shot(frames[0], objects), frames[0].frame(use_depth=True).depth
+    shot, depth = as_shot(frames[0], Catalogue(objects)), frames[0].frame(use_depth=True).depth
     for index, mask in enumerate(frames[0].masks(), 1):
         assert (shot.instances == index).sum() > 0.95 * mask.sum()
         assert np.median(np.abs(shot.depth - depth)[(shot.instances == index) & (depth > 0)]) < 0.006

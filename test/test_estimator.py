@@ -3,12 +3,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import brick_error
+from support import brick_error, random_pose
 
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.frame import Detection, Frame
 from posecnn_ros.geometry.transforms import look_at, rigid, turn, unit
+from posecnn_ros.objects.families import find_kin
 from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.mesh import Mesh
 from posecnn_ros.refine.levelling import plane_normal
 from posecnn_ros.refine.masks import scene_of
 from posecnn_ros.render.colour import Body, Material
@@ -96,6 +98,19 @@ def test_poses_are_in_the_users_own_mesh_frame(model, brick, capture, shot):
     assert brick_error(scene.detections[0].T_camera_object @ offset, shot.T_camera_object) < 0.005
 
 
+def test_two_sizes_of_one_shape_are_told_apart_by_depth_and_not_guessed_without(model, brick, capture, shot, rng):
+    placed = random_pose(rng)
+    small = KnownObject.from_mesh(2, "small", Mesh(0.6 * brick.mesh.vertices, brick.mesh.faces).moved(placed))
+    estimator = Estimator(replace(model, objects=[brick, small], kin=find_kin([brick, small])))
+    for scale, obj, offset in ((1.0, brick, np.eye(4)), (0.6, small, placed)):
+        found = estimator.estimate(replace(capture.frame, depth=capture.frame.depth * np.float32(scale))).detections
+        assert len(found) >= 6
+        assert all(each.obj is obj for each in found)
+        T = found[0].T_camera_object @ offset
+        assert brick_error(rigid(T[:3, :3], T[:3, 3] / scale), shot.T_camera_object) < 0.006
+    assert estimator.estimate(replace(capture.frame, depth=None)).detections == []
+
+
 def test_absent_objects_are_not_reported(estimator, brick, rng, capture):
     synthesiser = Synthesiser([brick], Pictures.procedural(rng), rng)
     for _ in range(5):
@@ -109,9 +124,11 @@ def test_absent_objects_are_not_reported(estimator, brick, rng, capture):
         )
 
 
-@pytest.mark.parametrize("scale", [0.0, 0.001, 0.5, 10.0])
-def test_empty_depth_or_depth_in_another_unit_gives_nothing(scale, estimator, capture):
-    assert estimator.estimate(replace(capture.frame, depth=capture.frame.depth * np.float32(scale))).detections == []
+@pytest.mark.parametrize("scale", [0.0, 0.001, 0.1, 0.5, 2.54, 10.0, 1000.0])
+def test_empty_depth_or_depth_in_another_unit_gives_nothing_and_says_why(scale, estimator, capture):
+    scene = estimator.estimate(replace(capture.frame, depth=capture.frame.depth * np.float32(scale)))
+    assert scene.detections == []
+    assert ("check the units" in scene.problem) == (scale > 0)
 
 
 def test_icp_recovers_from_10_mm_and_4_degrees(estimator, brick, capture, shot, rng):

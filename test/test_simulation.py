@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,10 @@ from jenga_select.simulation.cell import CONTACT_STOP, TICK, SimulatedCell
 from jenga_select.simulation.physics import Physics
 from jenga_select.simulation.setup import Setup
 from jenga_select.simulation.stacks import random_stack
+from jenga_select.simulation.trials import Trials
 from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.mesh import Mesh
 
 
 def try_to_lift(brick, miss):
@@ -72,3 +76,11 @@ def test_a_stack_is_cleared_from_pictures_alone(gripper, objects, capsys):
     assert [tally[key] for key in ("objects", "attempts", "placed", "collisions")] == [objects, objects, objects, 0]
     assert tally["max_disturbance_mm"] <= 3
     assert "the region is empty" in printed.err
+
+
+@pytest.mark.parametrize("gripper", ["jaws", "suction"])
+def test_the_cell_shrinks_to_a_small_object(gripper, model, brick, rng):
+    """A brick of 30% the size looks the same to the network."""
+    small = KnownObject.from_mesh(1, "brick", Mesh(0.3 * brick.mesh.vertices, brick.mesh.faces))
+    tally = Trials(Setup(replace(model, objects=[small]), gripper)).clear(rng, 5, print)
+    assert (tally.attempts, tally.placed, tally.collisions) == (5, 5, 0)

@@ -8,6 +8,7 @@ from jenga_select.boxes import box, first_overlap
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import invert, move
 from posecnn_ros.network import layout
+from posecnn_ros.objects.model import FOCAL
 from posecnn_ros.synthesis import layouts
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.scenes import CAMERA, KINDS, Synthesiser
@@ -43,8 +44,8 @@ def test_a_crops_labels_explain_its_cells(shot, brick, pictures, rng):
     for _ in range(6):
         crop = cut(rng, shot, [brick], pictures)
         for index, (centre, size, R) in enumerate(zip(crop.centres, crop.sizes, crop.rotations, strict=True)):
-            camera = Camera(layout.FOCAL, layout.FOCAL, *centre, 224, 224)
-            outline = camera.project(brick.mesh.vertices @ R.T + (0, 0, layout.FOCAL * brick.diameter / size))
+            camera = Camera(FOCAL, FOCAL, *centre, 224, 224)
+            outline = camera.project(brick.mesh.vertices @ R.T + (0, 0, FOCAL * brick.diameter / size))
             hull = cv2.convexHull(outline.astype(np.float32))
             for cell in (np.argwhere(crop.instances == index)[:, ::-1] + 0.5) * layout.STRIDE:
                 assert cv2.pointPolygonTest(hull, cell.tolist(), True) > -0.07 * size

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,12 +14,15 @@ from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.network.paper import PaperPoseCNN, pool_regions
 from posecnn_ros.network.posecnn import PoseCNN
 from posecnn_ros.network.session import open_session
-from posecnn_ros.objects.model import BRICK, load_model, save_model
+from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.objects.model import BRICK, Catalogue, load_model, save_model
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.training import checkpoint, close_ups, crops, trainer
 from posecnn_ros.training.batches import Step
 from posecnn_ros.training.export import network_files
 from posecnn_ros.training.learner import Learner
+from posecnn_ros.training.recipe import Recipe
 
 MESH = BRICK / "objects" / "obj_000001.ply"
 NO_PICTURES = Pictures(np.empty(0), [])
@@ -78,7 +83,7 @@ def test_the_papers_network_trains_and_runs_like_the_default(tmp_path, shot, bri
     history = [learner.learn(step, 1.0) for _ in range(3)]
     assert all(history[-1][name] < history[0][name] for name in ("label", "centre", "rotation"))
 
-    save_model(tmp_path, [brick], network_files(learner.network), {})
+    save_model(tmp_path, Catalogue([brick]), network_files(learner.network), {})
     features, boxes = rng.normal(size=(1, 12, 16, 1024)), np.array([(8.0, 16, 72, 48), (0, 0, 128, 96), (8, 8, 16, 16)])
     inputs = {"features": np.float32(features), "boxes": np.float32(boxes)}
     exported = open_session(tmp_path / "rotation.onnx", 1).run(None, inputs)[0]
@@ -97,7 +102,7 @@ def test_a_model_with_no_surface_network_works_and_can_be_given_one(tmp_path, ca
     first = {k: v for k, v in load_file(BRICK / "weights.safetensors").items() if not k.startswith("surface.")}
     save_file(first, old / "weights.safetensors")
     command = ["--out", str(tmp_path / "new"), "--start", str(old), "--only", "surface", "--minutes", "0.001"]
-    assert main(["train", str(MESH), str(shutil.copy(MESH, tmp_path / "other.ply")), *command]) == 1
+    assert main(["train", str(MESH), "box:100x100x20", *command]) == 1
     assert "both stages must be trained" in capsys.readouterr().err
     assert main(["train", str(MESH), *command]) == 0
     after = load_file(tmp_path / "new/weights.safetensors")
@@ -120,11 +125,49 @@ def test_an_interrupted_run_resumes_and_ends_in_a_working_model(tmp_path, monkey
         assert main([*command, "60"]) == 130
     assert "60 min left" in capsys.readouterr().err
     with pytest.raises(InputError, match="other meshes"):
-        trainer.train([brick], tmp_path, trainer.Recipe(minutes=1))
+        trainer.train(
+            [KnownObject.from_mesh(1, "half", Mesh(brick.mesh.vertices / 2, brick.mesh.faces))],
+            tmp_path,
+            Recipe(minutes=1),
+        )
 
     assert main([*command, "0.0001"]) == 0  # the time is up already, so the two steps are all there is
     assert json.loads((tmp_path / "model.json").read_text())["recipe"]["crops"] == 32
     assert not (tmp_path / checkpoint.NAME).exists()
     assert len(Estimator(load_model(tmp_path)).estimate(capture.frame).detections) >= 5
+    figures = json.loads((tmp_path / "report.json").read_text())["figures"]
+    assert figures["obj_000001, RGB-D"]["ar_mssd"] > 0.3
     assert main([*command, "1"]) == 1
     assert "there already" in capsys.readouterr().err
+
+
+def test_two_processes_under_torchrun_end_with_the_same_weights(tmp_path):
+    """Each renders its own scenes, and only the first may read the model that they start from."""
+    (tmp_path / "run.py").write_text(
+        """
+import os, sys, torch
+from posecnn_ros.cli.main import main
+from posecnn_ros.training import trainer
+trainer.CROPS, trainer.CLOSE_UPS, run, rank = 2, 4, trainer._run, os.environ["RANK"]
+def watched(learner, *rest):
+    losses = run(learner, *rest)
+    torch.save((dict(learner.network.named_parameters()), losses), f"{rank}.pt")
+    return losses
+trainer._run = watched
+sys.exit(main(["train", "box:200x100x50", "--out", "model", "--minutes", "0.05", "--start", sys.argv[1 + int(rank)]]))
+"""
+    )
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+    subprocess.run([*launcher, "run.py", BRICK, "nowhere"], cwd=tmp_path, check=True, timeout=400)
+    (first, first_losses), (second, second_losses) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert all(torch.equal(weight, second[name]) for name, weight in first.items())
+    assert first_losses != second_losses
+    assert json.loads((tmp_path / "model/model.json").read_text())["recipe"]["processes"] == 2
+
+
+def test_a_working_distance_sets_the_size_on_the_picture(brick):
+    for distance in (0.6, 1.5):
+        recipe = Recipe(minutes=1, distance=[distance])
+        assert recipe.focal([brick]) * brick.diameter / distance == pytest.approx(104, abs=1)
+    with pytest.raises(InputError, match="in metres"):
+        Recipe(minutes=1, distance=[600, 900]).focal([brick])

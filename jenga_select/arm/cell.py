@@ -3,7 +3,7 @@
 Lengths are metres, in the controller's base frame. A pose is x, y, z and a quaternion x, y, z, w.
 """
 
-from dataclasses import MISSING, dataclass, field
+from dataclasses import MISSING, dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from jenga_select.boxes import box_between
+from jenga_select.calibration.file import read_calibration
 from jenga_select.selection.region import Region
-from posecnn_ros.errors import InputError
+from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import reading
-from posecnn_ros.geometry.transforms import rigid, turn
+from posecnn_ros.geometry.transforms import invert, rigid, turn
 from posecnn_ros.settings import Settings, read_yaml, setting
 
 FORMAT = 1
 SIMULATED = Path(str(resources.files("jenga_select.arm") / "simulated_cell.yaml"))
 RESERVED_OUTPUTS = range(11120, 11138)  # MotoROS2's own, though it lets them be written
+ROUGHLY = (0.04, np.radians(10))  # how far a calibration may lie from the cell file's camera_pose
 _PLACE = (-5, 5)
 
 
@@ -37,7 +39,9 @@ class Box(Settings):
 @dataclass(frozen=True, kw_only=True)
 class Cell(Settings):
     format: int = _needed("The version of this file's format.", (FORMAT, FORMAT))
-    camera_pose: tuple[float, ...] = _needed("Hand-eye: the pose of camera_link in tool0.", (-1, 1), 7)
+    camera_pose: tuple[float, ...] = _needed(
+        "The pose of camera_link in tool0; roughly, if there is a calibration.", (-1, 1), 7
+    )
     tool_pose: tuple[float, ...] = _needed("The pose of the tool point in tool0.", (-1, 1), 7)
     gripper: str = _needed("The gripper's name.")
     tool_mass: float = _needed("Kilograms on the flange when it holds nothing.", (0.01, 1000))
@@ -55,6 +59,7 @@ class Cell(Settings):
     place_counts: tuple[float, ...] = _needed("Places along x and y, and layers.", (1, 50), 3)
 
     simulated: bool = setting(False, "Whether this is the simulator's cell, which runs under simulated time only.")
+    calibration: str = setting("", "A file that `jenga calibrate` wrote; its camera_pose is then used.")
     grippers_file: str = setting("", "A YAML file of grippers; empty takes the built-in ones.")
     urdf: str = setting("", "The arm; empty takes the HC20DTP.")
     base_frame: str = setting("r1/base", "The controller's name for its base frame.")
@@ -113,6 +118,17 @@ class Cell(Settings):
     def slots(self) -> int:
         return int(self.layer_slots * self.place_counts[2])
 
+    def calibrated(self, path: Path) -> "Cell":
+        pose = read_calibration(path).camera_pose
+        with reading(path, "the calibration"):
+            cell = replace(self, calibration=str(path), camera_pose=pose)
+        gap = invert(self.T_flange_camera_link) @ cell.T_flange_camera_link
+        shift, angle = np.linalg.norm(gap[:3, 3]), Rotation.from_matrix(gap[:3, :3]).magnitude()
+        if shift > ROUGHLY[0] or angle > ROUGHLY[1]:
+            apart = f"{1000 * shift:.0f} mm and {np.degrees(angle):.0f} degrees"
+            raise FileError(path, f"it is {apart} from the cell file's camera_pose; one is of another mounting")
+        return cell
+
     def place(self, slot: int) -> np.ndarray:
         """T_base_place: the middle of the underside of the `slot`th object, with x along it."""
         layer, rest = divmod(slot, self.layer_slots)
@@ -125,12 +141,13 @@ def _pose(numbers: tuple[float, ...]) -> np.ndarray:
     return rigid(Rotation.from_quat(numbers[3:]).as_matrix(), numbers[:3])
 
 
-def read_cell(path: Path) -> Cell:
+def read_cell(path: Path, calibrated: bool = True) -> Cell:
     values = read_yaml(path)
     with reading(path, "the cell"):
         if isinstance(values, dict):
             values["boxes"] = [Box.from_mapping(each) for each in values.get("boxes") or []]
-            for name in ("grippers_file", "urdf"):
+            for name in ("calibration", "grippers_file", "urdf"):
                 if values.get(name):
                     values[name] = str(path.parent / Path(values[name]).expanduser())
-        return Cell.from_mapping(values)
+        cell = Cell.from_mapping(values)
+    return cell.calibrated(Path(cell.calibration)) if calibrated and cell.calibration else cell

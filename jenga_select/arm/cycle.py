@@ -18,6 +18,8 @@ MODES = ("run", "step", "dry_run")
 STEP_SLOWNESS = 4.0
 VIEW_TIMEOUT = 5.0  # seconds
 MAX_VIEW_AGE = 60.0  # seconds from a picture to the approach that rests on it
+MAX_TOUR = 600.0  # and to the last move of a tour, which keeps well above all that the picture showed
+TOUR_PAUSE = 1.3  # seconds at each of its poses
 SURE = 0.7  # a score that needs no closer look, if the camera was near enough
 NEAR_ENOUGH = 1.3  # times close_view; beyond it the hand-eye error alone is millimetres
 MAX_GRAVITY_ERROR = np.radians(8)
@@ -41,15 +43,9 @@ class Cycle:
         self._reasons = Counter[str]()
 
     def clear(self, only_one: bool) -> Steps[Outcome]:
-        driver = self._driver
-        self.phase = "prepare"
-        if (yield from driver.read_grip()):
-            raise FaultError("the gripper holds something; reset, then call put_down")
+        yield from self._prepare()
         if self.mode == "dry_run":
             return (yield from self._dry_run())
-        yield from driver.make_ready()
-        yield from self._let_go()
-        yield from self._run(self._planner.to_safety(driver.q, self._journal.placed))
         while self._journal.placed < self._cell.slots:
             choice = yield from self._choose()
             if isinstance(choice, Outcome):
@@ -58,6 +54,26 @@ class Cycle:
             if only_one:
                 return Outcome("picked", "one object was picked and placed")
         return Outcome("full", "the place pattern is full; empty it and call new_pallet")
+
+    def tour(self) -> Steps[Outcome]:
+        """For calibration: look the region over, then stand at many poses around the board in its middle."""
+        yield from self._prepare()
+        view = yield from self._look_from(self._planner.viewpoints()[0], [], "survey")
+        for move in self._planner.tour(self._driver.q, view, self._journal.placed):
+            yield from self._run([move], expires=view.stamp + MAX_TOUR)
+            yield from self._driver.pause(TOUR_PAUSE)
+        yield from self._run(self._planner.to_safety(self._driver.q, self._journal.placed))
+        return Outcome("toured", "the camera has been shown the board")
+
+    def _prepare(self) -> Steps[None]:
+        driver = self._driver
+        self.phase = "prepare"
+        if (yield from driver.read_grip()):
+            raise FaultError("the gripper holds something; reset, then call put_down")
+        if self.mode != "dry_run":
+            yield from driver.make_ready()
+            yield from self._let_go()
+            yield from self._run(self._planner.to_safety(driver.q, self._journal.placed))
 
     def put_down(self) -> Steps[Outcome]:
         driver, load = self._driver, self._journal.load
@@ -204,5 +220,5 @@ class Cycle:
                 yield
             yield from self._driver.make_ready()
             if self._driver.now() > expires:
-                raise FaultError(f"the target is stale: its picture is over {MAX_VIEW_AGE:g} s old")
+                raise FaultError("the picture that the move rests on is stale; start again")
             yield from self._driver.move(trajectory.slowed(STEP_SLOWNESS) if self.mode == "step" else trajectory)

@@ -1,5 +1,6 @@
 """Whole errands: to a viewpoint, through a pick and its placing, and back to safety."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
@@ -20,6 +21,8 @@ from posecnn_ros.geometry.transforms import frame_along, invert, rigid, turn
 HEADROOM = 0.06  # metres between the lowest thing carried and the highest thing passed over
 CAREFUL = 0.4  # of the cell's speed, on the way down
 MAX_TILT = 1.0  # radians from straight down
+TOUR_POSES = 18
+TOUR_LEANS, TOUR_ROLL, TOUR_DISTANCES = (0.45, 0.2, 0.35), 0.6, (0.38, 0.5)  # radians, and metres from the board
 UP = np.array([0.0, 0.0, 1.0])
 HALF_TURN = rigid(turn((0, 0, np.pi)))
 T = TypeVar("T")
@@ -72,6 +75,25 @@ class Planner:
         poses = [T_base_camera @ flip @ self._T_camera_tool for flip in (np.eye(4), HALF_TURN)]
         return self._nearest_that_works(q, poses, lambda pose: self.paths.travel(q, pose, self._empty_hand, around))
 
+    def tour(self, q: np.ndarray, view: View, placed: int) -> list[Move]:
+        """Moves that show the camera the middle of the region from many sides. Those ruled out are left out."""
+        low, high, _ = self._cell.region
+        middle, around = (low + high) / 2, self._from_above([view], placed)
+        near = view.points[np.linalg.norm(view.points[:, :2] - middle[:2], axis=1) < 0.1, 2]
+        middle[2], moves = np.median(near) if len(near) else low[2], list[Move]()
+        R_base_camera = (self.paths.tool(q) @ invert(self._T_camera_tool))[:3, :3]
+        for step in range(TOUR_POSES):
+            bearing, far = 2 * np.pi * step / TOUR_POSES, step % 2
+            lean = TOUR_LEANS[step % 3] * np.array([np.cos(bearing), np.sin(bearing), 0])
+            R = turn(lean) @ R_base_camera @ turn((0, 0, TOUR_ROLL * np.sin(2.5 * bearing)))
+            pose = rigid(R, middle - TOUR_DISTANCES[far] * R[:, 2]) @ self._T_camera_tool
+            pose[:3, 3] += self._way_out(pose, self._empty_hand, _top(around.solids), -R[:, 2])
+            with contextlib.suppress(NoPathError):
+                moves.append(
+                    Move("tour", self.paths.travel(moves[-1].end if moves else q, pose, self._empty_hand, around))
+                )
+        return moves
+
     def pick(self, q: np.ndarray, offer: Offer, seen: Sequence[View], placed: int) -> Pick:
         """Every move of one pick, or none. `offer` belongs to the last of the views."""
         view = seen[-1]
@@ -100,7 +122,7 @@ class Planner:
     def to_safety(self, q: np.ndarray, placed: int) -> list[Move]:
         """From wherever the empty arm stopped: fingers out the way they came in, then straight up."""
         moves: list[Move] = []
-        ceiling, hand = _top(self._from_above([], placed).solids), hand_boxes(self._gripper, 0.0)
+        ceiling, hand = self._ceiling(placed), hand_boxes(self._gripper, 0.0)
         pose = self.paths.tool(q)
         if self._way_out(pose, self._empty_hand, ceiling, UP)[2] > HEADROOM / 2:
             if -pose[2, 2] < np.cos(MAX_TILT):
@@ -136,9 +158,7 @@ class Planner:
             carry = Move("carry", paths.travel(lift.end, rigid(translation=rise) @ T_base_tool, loaded, above))
             lower = Move("lower", paths.straight(carry.end, -rise, loaded, beside, CAREFUL))
             # The next move sets out knowing nothing of the stack.
-            back = self._way_out(
-                T_base_tool, hand, _top(self._from_above([], load.slot + 1).solids), -T_base_tool[:3, 2]
-            )
+            back = self._way_out(T_base_tool, hand, self._ceiling(load.slot + 1), -T_base_tool[:3, 2])
             return [lift, carry, lower], Move("retreat", paths.straight(lower.end, back, hand, beside))
 
         poses = [cell.place(load.slot) @ flip @ T_place_tool for flip in (np.eye(4), HALF_TURN)]
@@ -149,6 +169,10 @@ class Planner:
         boxes = carried(T_base_tool, hand)
         lowest = (boxes[:, 2, 3] - half_height(boxes)).min()
         return direction * max(ceiling + HEADROOM - lowest, 0.005) / direction[2]
+
+    def _ceiling(self, placed: int) -> float:
+        """Above which the arm is safe with nothing seen."""
+        return _top(self._from_above([], placed).solids)
 
     def _pile(self, placed: int) -> np.ndarray:
         """The taken places of the two top layers. Each is as large as its share of the pattern, less the play."""

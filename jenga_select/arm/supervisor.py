@@ -62,9 +62,12 @@ class Supervisor:
         self._begin(self.cycle.clear(only_one=True), needs_camera=True)
 
     def put_down(self) -> None:
-        if self.cycle.mode == "dry_run":
-            raise RefusedError("nothing moves in a dry run")
+        self._require_motion()
         self._begin(self.cycle.put_down(), needs_camera=False)
+
+    def calibrate(self) -> None:
+        self._require_motion()
+        self._begin(self.cycle.tour(), needs_camera=True)
 
     def step(self) -> None:
         if not self.cycle.awaiting_step:
@@ -120,6 +123,10 @@ class Supervisor:
         elif self._last_tick - before > STALL:
             self._ticks_to_skip = 3
         return self._ticks_to_skip > 0
+
+    def _require_motion(self) -> None:
+        if self.cycle.mode == "dry_run":
+            raise RefusedError("nothing moves in a dry run")
 
     def _require_rest(self) -> None:
         if self._job:

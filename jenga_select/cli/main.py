@@ -17,12 +17,11 @@ from posecnn_ros.cli.common import (
     add_model_options,
     add_units_option,
     lazily,
-    needs,
     positive,
     run,
     whole,
 )
-from posecnn_ros.errors import FileError, InputError
+from posecnn_ros.errors import FileError, InputError, needs
 
 
 def rank(args: argparse.Namespace) -> None:
@@ -137,6 +136,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("--picture", type=Path, metavar="FILE", help="draw them")
     sub.add_argument("--json", action="store_true", help="print JSON")
     sub.set_defaults(command=lazily("jenga_select.cli.grasps", "grasps"))
+
+    sub = commands.add_parser("calibrate", help="find the camera's pose on the flange, and its IMU's errors")
+    source = sub.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "bag", type=Path, nargs="?", metavar="BAG", help="a ROS 2 bag in which the arm stops at many poses"
+    )
+    source.add_argument(
+        "--move", action="store_true", help="START THE ARM: the running arm_node takes it round the board"
+    )
+    source.add_argument("--board", type=Path, metavar="FILE", help="write the board to print, as a PNG, and stop")
+    sub.add_argument("--out", type=Path, default=Path("calibration.yaml"), help="(default: calibration.yaml)")
+    sub.add_argument(
+        "--cell", type=Path, metavar="FILE", help="the cell file, if its frames are not MotoROS2's usual ones"
+    )
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.set_defaults(command=lazily("jenga_select.cli.calibrate", "calibrate"))
 
     sub = commands.add_parser("simulate", help="clear simulated stacks, without ROS")
     sub.add_argument("--stacks", type=whole(1, 10_000), default=1, help="(default: 1)")

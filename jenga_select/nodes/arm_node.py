@@ -31,12 +31,13 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
-from posecnn_ros.nodes.conversions import header_at, seconds, to_transform
+from posecnn_ros.nodes.conversions import header_at, to_transform
 from posecnn_ros.nodes.scene_messages import line_marker
 from posecnn_ros.settings import setting
+from posecnn_ros.sources.messages import seconds
 
 STATUS = "arm/status"
-COMMANDS = ("start", "pick_one", "stop", "reset", "put_down", "step", "new_pallet")
+COMMANDS = ("start", "pick_one", "stop", "reset", "put_down", "step", "new_pallet", "calibrate")
 TICK = 0.02  # seconds
 SHUTDOWN = 4.0  # real seconds allowed for the arm to stop before the node ends
 

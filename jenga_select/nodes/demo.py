@@ -22,11 +22,12 @@ from jenga_select.nodes.target_messages import TARGETS, to_selection
 from jenga_select.selection.overlay import draw_selection
 from posecnn_ros.errors import InputError
 from posecnn_ros.files import write_file, write_image
-from posecnn_ros.nodes import conversions, names, tf
+from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.isolation import private_ros
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.objects.model import load_model
+from posecnn_ros.sources.messages import from_image, xyz
 
 TIMEOUT = 420  # seconds for either half; the first run compiles the kernels
 OBJECTS = 3
@@ -84,11 +85,11 @@ def _rank(graph: _Graph, picture: Path) -> None:
     targets = latest[TARGETS]
     print("rank  object  score  visible  grasp point in the camera's frame (m)")
     for each in targets.targets:
-        point = "  ".join(f"{value:+.3f}" for value in conversions.xyz(each.grasp_pose.position))
+        point = "  ".join(f"{value:+.3f}" for value in xyz(each.grasp_pose.position))
         print(f"{each.rank:4}  {each.class_id:6}  {each.score:5.2f}  {each.visibility:7.2f}  {point}")
     print("refused:", ", ".join(sorted(each.reason for each in targets.refused)))
     scene = from_scene(latest[names.SCENE], load_model())
-    write_image(picture, draw_selection(conversions.from_image(latest[names.COLOUR]), scene, to_selection(targets)))
+    write_image(picture, draw_selection(from_image(latest[names.COLOUR]), scene, to_selection(targets)))
     print(f"saved {picture}")
 
 
@@ -112,7 +113,7 @@ def _clear(graph: _Graph, film: Path) -> None:
 
     graph.wait(started)
     graph.wait(lambda: latest[STATUS].phase or latest[STATUS].outcome == "fault")
-    graph.node.create_subscription(Image, FILM, lambda message: frames.append(conversions.from_image(message)), 5)
+    graph.node.create_subscription(Image, FILM, lambda message: frames.append(from_image(message)), 5)
     while not latest[STATUS].outcome:
         before = latest[STATUS]
         graph.wait(lambda before=before: latest[STATUS] is not before)  # type: ignore[misc]

@@ -28,8 +28,9 @@ from jenga_select.nodes.motoros2 import ACTION, AUTO, FLAGS, JOINT_STATES, MANUA
 from jenga_select.simulation.emulator import CANCELLED, Emulator, Ticket
 from jenga_select.simulation.goal_rules import GoalRequest, Point
 from posecnn_ros.geometry.transforms import invert, rigid, turn
-from posecnn_ros.nodes.conversions import header_at, seconds, to_transform
+from posecnn_ros.nodes.conversions import header_at, to_transform
 from posecnn_ros.nodes.tf import sensor_data
+from posecnn_ros.sources.messages import seconds
 
 ALL_SERVICES = SERVICES | {
     "start_point_queue_mode": srv.StartPointQueueMode,

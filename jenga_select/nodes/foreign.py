@@ -10,11 +10,12 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.network.voting import MAX_INSTANCES
-from posecnn_ros.nodes import conversions, names
+from posecnn_ros.nodes import names
 from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.frame_inbox import MAX_SKEW
 from posecnn_ros.objects.model import Model
 from posecnn_ros.refine.masks import scene_of
+from posecnn_ros.sources.messages import from_pose, seconds, to_frame
 
 HISTORY = 90  # depth images kept for a slow estimator: three seconds at 30 Hz
 
@@ -39,25 +40,25 @@ class ForeignScenes:
             raise InputError(f"{len(message.detections)} detections are over the limit of {MAX_INSTANCES}")
         if not self._infos:
             raise NoPictureError(f"no message on {names.CAMERA_INFO}")
-        info, stamp = self._infos[0], conversions.seconds(message.header.stamp)
+        info, stamp = self._infos[0], seconds(message.header.stamp)
         depth = self._depth_at(stamp) if self._use_depth else None
         found, indices = [], []
         for index, each in enumerate(message.detections):
             best = max(each.results, key=lambda result: result.hypothesis.score, default=None)
             if best and best.hypothesis.class_id in self._objects:
                 T = self._tree.lookup(info.header.frame_id, each.header.frame_id or message.header.frame_id, stamp)
-                T = T @ conversions.from_pose(best.pose.pose.position, best.pose.pose.orientation)
+                T = T @ from_pose(best.pose.pose.position, best.pose.pose.orientation)
                 score = best.hypothesis.score
                 found.append(Detection(self._objects[best.hypothesis.class_id], T, min(score, 1.0) if score > 0 else 0))
                 indices.append(index)
         if message.detections and not found:
             raise InputError(f"no detection's class_id is one of {', '.join(self._objects)}")
-        frame = conversions.to_frame(None, depth, info)
+        frame = to_frame(None, depth, info)
         header = Header(stamp=message.header.stamp, frame_id=info.header.frame_id)
         return header, scene_of(found, frame.depth, frame.camera), indices
 
     def _depth_at(self, stamp: float) -> Image:
-        skews = [abs(conversions.seconds(depth.header.stamp) - stamp) for depth in self._depths]
+        skews = [abs(seconds(depth.header.stamp) - stamp) for depth in self._depths]
         if min(skews, default=1) > MAX_SKEW:
             raise NoPictureError(
                 f"no image on {names.DEPTH} has the detections' stamp; they must carry their picture's, "

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
@@ -12,6 +13,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from jenga_select.calibration.file import read_calibration
 from jenga_select.nodes.cell_settings import CellSettings
 from jenga_select.nodes.foreign import ForeignScenes, NoPictureError
 from jenga_select.nodes.target_messages import TARGETS, to_target_markers, to_targets
@@ -23,10 +25,9 @@ from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
-from posecnn_ros.nodes.conversions import seconds, xyz
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.settings import setting
-from posecnn_ros.sources.capture import ImuSample
+from posecnn_ros.sources.messages import imu_sample, seconds
 
 PATIENCE = 0.1  # seconds that a scene waits for IMU samples and transforms still on their way
 
@@ -46,7 +47,9 @@ class SelectorNode(BaseNode):
         super().__init__("selector_node")
         settings = self.read_settings(SelectorNodeSettings)
         self._model = settings.load()
+        self._calibration = None
         if cell := settings.load_cell(self._model):
+            self._calibration = read_calibration(Path(cell.calibration)) if cell.calibration else None
             region = {"region_frame": cell.base_frame, "region_min": cell.region_min, "region_max": cell.region_max}
             settings = replace(settings, gripper=cell.gripper, grippers_file=cell.grippers_file, **region)  # type: ignore[arg-type]
         if any(settings.region_min + settings.region_max) and not settings.region_frame:
@@ -74,8 +77,8 @@ class SelectorNode(BaseNode):
 
     def _on_imu(self, message: Imu) -> None:
         self._imu_frame = message.header.frame_id
-        stamp = seconds(message.header.stamp)
-        self._gravity.add(ImuSample(stamp, xyz(message.linear_acceleration), xyz(message.angular_velocity)))
+        sample = imu_sample(message)
+        self._gravity.add(self._calibration.corrected(sample) if self._calibration else sample)
 
     def _on_scene(self, message: SceneMessage | Detection3DArray) -> None:
         self._judge(last_chance=True)

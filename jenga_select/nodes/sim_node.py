@@ -26,6 +26,7 @@ class SimSettings(ModelSettings):
     objects: int = setting(9, "In the stack.", (1, COUNTS[1]))
     seed: int = setting(0, "Of the stack, its looks and the camera's errors.", (0, 2**31))
     gripper: str = setting("", "A gripper's name or kind; empty takes the first that fits.")
+    board: bool = setting(False, "Lay out the calibration board instead, and mount the camera 10 mm and 2 degrees off.")
     speed: float = setting(1.0, "Simulated seconds in a real one, at most.", (0.1, 20))
     fps: float = setting(2.0, "Pictures in a simulated second.", (1, 30))
 
@@ -37,7 +38,8 @@ class SimNode(BaseNode):
         if self.get_parameter("use_sim_time").value:
             raise InputError("sim_node is the source of simulated time, and cannot run under use_sim_time")
         setup = Setup(settings.load(), settings.gripper)
-        self._cell = SimulatedCell(setup, np.random.default_rng(settings.seed), settings.objects)
+        count = 1 if settings.board else settings.objects
+        self._cell = SimulatedCell(setup, np.random.default_rng(settings.seed), count, settings.board)
         self._cell.frame()  # compiles the renderer before the clock starts
         self._controller = EmulatedController(self, self._cell.emulator, setup.arm)
         self._camera = CameraTopics(self)

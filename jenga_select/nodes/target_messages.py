@@ -16,9 +16,10 @@ from jenga_select.selection.selector import Selection, Target
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.transforms import move
-from posecnn_ros.nodes.conversions import from_pose, seconds, to_pose, to_xyz, xyz
+from posecnn_ros.nodes.conversions import to_pose, to_xyz
 from posecnn_ros.nodes.scene_messages import line_marker, to_markers
 from posecnn_ros.objects.model import Model
+from posecnn_ros.sources.messages import from_pose, seconds, xyz
 
 TARGETS = "jenga/targets"
 

@@ -41,6 +41,9 @@ class GravityFilter:
 
     def up(self, stamp: float) -> np.ndarray:
         """The unit vector against gravity, in the IMU's frame, for a picture taken at `stamp`."""
+        return unit(self.acceleration(stamp))
+
+    def acceleration(self, stamp: float) -> np.ndarray:
         if not self._samples:
             raise NoGravityError("no IMU sample has arrived")
         run: list[ImuSample] = []
@@ -64,7 +67,7 @@ class GravityFilter:
             raise MovingError(f"the camera is moving: its acceleration varies by {shake:.2f} m/s^2")
         if abs((magnitude := np.linalg.norm(forces.mean(0))) - G) > MAX_MAGNITUDE_ERROR:
             raise NoGravityError(f"the IMU reads {magnitude:.2f} m/s^2, which is not gravity alone")
-        return unit(forces.mean(0))
+        return forces.mean(0)
 
 
 def corrected(up: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:

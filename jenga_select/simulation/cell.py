@@ -35,14 +35,14 @@ class Tally:
 
 
 class SimulatedCell:
-    def __init__(self, setup: Setup, rng: np.random.Generator, count: int) -> None:
+    def __init__(self, setup: Setup, rng: np.random.Generator, count: int, board: bool = False) -> None:
         self._setup, cell = setup, setup.cell
         self.emulator = Emulator(setup.arm, HOME)
         self._T_flange_tool, self._T_base_flange = cell.T_flange_tool, setup.arm.flange(HOME)
         stack = random_stack(rng, cell, setup.obj.size, count, setup.room)
         self.physics = Physics(cell, setup.gripper, setup.width, setup.obj, stack, self._tool)
         self.physics.advance(0.5, self._tool, grip=False)
-        self._camera = SimulatedCamera(rng, cell, setup.obj, count)
+        self.camera = SimulatedCamera(rng, cell, setup.obj, count, board)
         self._tally, self._rest = Tally(objects=count), self._corners()
         self._target: int | None = None  # what the gripper has been at since `_rest`
         self._colliding, self._ticks = False, 0
@@ -64,15 +64,15 @@ class SimulatedCell:
             self._keep_score(struck)
 
     def frame(self) -> Frame:
-        return self._camera.frame(self._T_base_flange, self.physics.boxes())
+        return self.camera.frame(self._T_base_flange, self.physics.boxes())
 
     def imu(self) -> ImuSample:
         """To be called once after every tick."""
-        return self._camera.imu(self.emulator.time, self._T_base_flange)
+        return self.camera.imu(self.emulator.time, self._T_base_flange)
 
     def film(self) -> np.ndarray:
         hand = carried(self._tool, hand_boxes(self._setup.gripper, self._setup.width))
-        return self._camera.film(self.physics.boxes(), np.concatenate([self._robot(), hand]))
+        return self.camera.film(self.physics.boxes(), np.concatenate([self._robot(), hand]))
 
     def tally(self) -> Tally:
         self._measure_disturbance()

@@ -3,8 +3,7 @@
 import argparse
 import importlib
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +26,6 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
 def lazily(module: str, function: str) -> Callable[[argparse.Namespace], None]:
     """A subcommand whose module is imported only when it runs."""
     return lambda args: getattr(importlib.import_module(module), function)(args)
-
-
-@contextmanager
-def needs(extra: str) -> Iterator[None]:
-    """Around imports that only one of the package's extras makes possible."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"this needs {error.name}: install the package's `{extra}` extra") from error
 
 
 def table(rows: Mapping[str, Mapping[str, Any]], columns: Sequence[str]) -> str:

@@ -3,7 +3,8 @@
 import argparse
 import json
 
-from posecnn_ros.cli.common import needs, table
+from posecnn_ros.cli.common import table
+from posecnn_ros.errors import needs
 from posecnn_ros.evaluation import poses
 from posecnn_ros.evaluation.cases import LabelledSet
 from posecnn_ros.sources.results import read_results

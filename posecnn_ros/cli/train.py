@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from posecnn_ros.cli.common import needs, table
-from posecnn_ros.errors import FileError, InputError
+from posecnn_ros.cli.common import table
+from posecnn_ros.errors import FileError, InputError, needs
 from posecnn_ros.evaluation.held_out import held_out
 from posecnn_ros.files import write_file, write_image
 from posecnn_ros.objects.known import KnownObject
@@ -43,7 +43,7 @@ def train(args: argparse.Namespace) -> None:
 
 def _report(folder: Path, objects: list[KnownObject], recipe: Recipe) -> None:
     scenes = min(int(recipe.minutes) + 1, MOST_SCENES)
-    rows, overlays = held_out(load_model(folder, objects=objects), scenes, recipe.distances)
+    rows, overlays = held_out(load_model(folder, [obj.mesh for obj in objects]), scenes, recipe.distances)
     write_file(folder / "report.json", json.dumps({"scenes": scenes, "figures": rows}, indent=1).encode())
     write_image(folder / "report.jpg", sheet(overlays, 3))
     print(f"Half-visible instances in {scenes} new synthetic scenes; real ones will be harder.\n{table(rows, SHOWN)}")

@@ -70,8 +70,8 @@ def _snapped(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(cv2.dilate(rough, band, iterations=3))
     window = np.s_[top : top + height, left : left + width]
     models = np.zeros((2, 1, 65))
-    marks[window] = cv2.grabCut(colour[window], marks[window].copy(), (0, 0, 0, 0), *models, 2, cv2.GC_INIT_WITH_MASK)[
-        0
-    ]
+    marks[window] = cv2.grabCut(
+        colour[window], marks[window].copy(), (0, 0, 0, 0), models[0], models[1], 2, cv2.GC_INIT_WITH_MASK
+    )[0]
     snapped = (marks == cv2.GC_FGD) | (marks == cv2.GC_PR_FGD)
     return snapped if snapped.sum() > mask.sum() / 2 else mask  # or else it has the colour of what it lies on

@@ -15,6 +15,7 @@ from posecnn_ros.refine.score import score
 LEAST_SHOWN = 0.2  # of its broadest side, for an object to be measured
 TRUSTED = 0.3  # the score from which a measurement counts
 LOST = 0.4  # share of the objects in view that must be measured for the camera's pose to hold
+KNOWN = 2.0  # a score that no new detection can beat
 SETTLED = 0.01  # diameters that a frame's last correction may move the objects
 
 
@@ -25,13 +26,13 @@ class World:
 
     def seen_from(self, T_camera_world: np.ndarray) -> list[Detection]:
         poses = T_camera_world @ self.T_world_body
-        return [Detection(obj, T @ rigid(None, -obj.centre), 2.0) for obj, T in zip(self.objects, poses, strict=True)]
+        return [Detection(obj, T @ rigid(None, -obj.centre), KNOWN) for obj, T in zip(self.objects, poses, strict=True)]
 
     def add(self, detections: list[Detection], T_camera_world: np.ndarray, images: Images) -> None:
         """Those that do not lie where a known object does."""
         known = self.seen_from(T_camera_world)
         for found, _, _ in distinct([Candidate(each, NO_VOTES, images) for each in known + detections]):
-            if found.score <= 1:
+            if found.score < KNOWN:
                 self.objects.append(found.obj)
                 T = invert(T_camera_world) @ found.T_camera_object @ rigid(None, found.obj.centre)
                 self.T_world_body = np.append(self.T_world_body, [T], 0)

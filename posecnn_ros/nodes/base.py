@@ -129,7 +129,7 @@ class BaseNode(Node):
             raise self._failure
 
 
-def _make_room_for_images() -> None:
+def make_room_for_images() -> None:
     """Use our Fast DDS profile, unless the user has transport settings of their own."""
     own = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
     if not any(map(os.environ.get, own)) and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
@@ -137,7 +137,7 @@ def _make_room_for_images() -> None:
 
 
 def run_node(kind: Callable[[], BaseNode]) -> int:
-    _make_room_for_images()
+    make_room_for_images()
     # rclpy's own handler would close the context before a node could send its last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from posecnn_ros.nodes import names
 from posecnn_ros.nodes.base import SILENCE, BaseNode
-from posecnn_ros.nodes.conversions import seconds
+from posecnn_ros.sources.messages import seconds
 
 MAX_SKEW = 0.02  # seconds between a colour image and its depth: over half a frame at 30 Hz
 

@@ -17,6 +17,7 @@ from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
 from posecnn_ros.nodes.frame_inbox import FrameInbox, FrameMessages
 from posecnn_ros.overlay import draw_scene, score_styles
 from posecnn_ros.settings import setting
+from posecnn_ros.sources.messages import seconds, to_frame
 from posecnn_ros.tracking import Tracker
 
 
@@ -56,8 +57,8 @@ class PoseCNNNode(BaseNode):
 
     def _process(self, messages: FrameMessages) -> None:
         began, header = time.perf_counter(), messages.colour.header
-        frame = conversions.to_frame(*messages)
-        scene = self._tracker.follow(self._estimator.estimate(frame), conversions.seconds(header.stamp))
+        frame = to_frame(*messages)
+        scene = self._tracker.follow(self._estimator.estimate(frame), seconds(header.stamp))
         detections = [scene_messages.to_detection(header, found) for found in scene.detections]
         self._detections.publish(Detection3DArray(header=header, detections=detections))
         for publisher, make in (
@@ -85,7 +86,7 @@ class PoseCNNNode(BaseNode):
                 if each.header.frame_id not in ("", header.frame_id):
                     raise InputError(f"a pose is in frame {each.header.frame_id!r}, not in {header.frame_id!r}")
             guesses = [scene_messages.from_detection(each, self._model) for each in request.detections]
-            refined = self._estimator.refine(conversions.to_frame(*messages), guesses)
+            refined = self._estimator.refine(to_frame(*messages), guesses)
         except InputError as error:
             response.message = str(error)
         else:

@@ -18,6 +18,7 @@ from posecnn_ros.nodes import conversions
 from posecnn_ros.objects.model import Model, load_model
 from posecnn_ros.overlay import Colour
 from posecnn_ros.settings import Settings, setting
+from posecnn_ros.sources.messages import from_camera_info, from_depth, from_image, from_pose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +45,7 @@ def from_detection(message: Detection3D, model: Model) -> Detection:
     if not message.results:
         raise InputError("a detection has no results")
     hypothesis, pose = message.results[0].hypothesis, message.results[0].pose.pose
-    return Detection(
-        model.named(hypothesis.class_id), conversions.from_pose(pose.position, pose.orientation), hypothesis.score
-    )
+    return Detection(model.named(hypothesis.class_id), from_pose(pose.position, pose.orientation), hypothesis.score)
 
 
 def to_scene(header: Header, scene: Scene, detections: Sequence[Detection3D], model: Model) -> SceneMessage:
@@ -64,9 +63,9 @@ def from_scene(message: SceneMessage, model: Model) -> Scene:
         raise InputError(f"the scene comes from another model than {model.folder}; give both nodes the same one")
     return Scene(
         [from_detection(each, model) for each in message.detections],
-        conversions.from_image(message.instances, ["mono16"]),
-        conversions.from_depth(message.depth) if message.depth.width else None,
-        conversions.from_camera_info(message.camera_info),
+        from_image(message.instances, ["mono16"]),
+        from_depth(message.depth) if message.depth.width else None,
+        from_camera_info(message.camera_info),
     )
 
 

@@ -6,7 +6,7 @@ from tf2_msgs.msg import TFMessage
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.tree import TransformTree
-from posecnn_ros.nodes.conversions import from_pose, seconds
+from posecnn_ros.sources.messages import from_pose, seconds
 
 
 def latched(depth: int = 1) -> QoSProfile:

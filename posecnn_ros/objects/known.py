@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 from posecnn_ros.geometry.symmetry import Symmetry, find_symmetry
 from posecnn_ros.geometry.transforms import invert, rigid
 from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
+from posecnn_ros.objects.simplify import simplified
 
 COARSE_FACES = 700  # enough for an object's depth and outline
 
@@ -29,13 +30,10 @@ class KnownObject:
 
     @classmethod
     def from_mesh(cls, obj_id: int, name: str, mesh: Mesh) -> "KnownObject":
-        import trimesh
-
-        kept = mesh.simplified(KEPT_FACES)
+        kept = simplified(mesh, KEPT_FACES)
         hull = kept.vertices[ConvexHull(kept.vertices, qhull_options="QJ").vertices]
         diameter = float(pdist(hull).max())
-        T_box_object, size = trimesh.bounds.oriented_bounds(hull, ordered=True)
-        T_object_box = invert(T_box_object) @ rigid([[0, 0, 1], [0, -1, 0], [1, 0, 0]])
+        T_object_box, size = _smallest_box(hull)
 
         surface, normals = kept.sample(20_000)
         surface -= kept.centroid
@@ -43,7 +41,7 @@ class KnownObject:
         largest_faces = kept.normals[np.argsort(-kept.areas)[:6]]
         axes = np.concatenate([T_object_box[:3, :3].T, principal, largest_faces])
         symmetry = find_symmetry(surface, normals, axes, diameter)
-        return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size[::-1].copy(), symmetry)
+        return cls(obj_id, name, kept, kept.centroid, diameter, T_object_box, size, symmetry)
 
     def __str__(self) -> str:
         count = len(self.symmetry.rotations)
@@ -64,4 +62,15 @@ class KnownObject:
     @cached_property
     def coarse(self) -> Mesh:
         """The mesh that is rendered at run time."""
-        return self.mesh.simplified(COARSE_FACES)
+        return simplified(self.mesh, COARSE_FACES)
+
+
+def _smallest_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Its pose, and its sides from the longest. trimesh searches coarsely, so the broadest faces are tried too."""
+    import trimesh
+
+    hull = trimesh.convex.convex_hull(points)
+    normals = [None, *hull.face_normals[np.argsort(-hull.area_faces)[:12]]]
+    boxes = [trimesh.bounds.oriented_bounds(hull, ordered=True, normal=normal) for normal in normals]
+    T_box_object, size = min(boxes, key=lambda each: round(np.log(each[1].prod() + 1e-30), 4))
+    return invert(T_box_object) @ rigid([[0, 0, 1], [0, -1, 0], [1, 0, 0]]), size[::-1].copy()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from posecnn_ros.geometry.transforms import move, unit
 
@@ -76,19 +75,3 @@ class Mesh:
         weights = rng.dirichlet((1, 1, 1), count)
         points = np.einsum("nk,nkj->nj", weights, self.vertices[self.faces[faces]])
         return points, self.normals[faces]
-
-    def simplified(self, max_faces: int) -> "Mesh":
-        if len(self.faces) <= max_faces:
-            return self
-        import fast_simplification
-
-        # The library's thresholds are absolute, so it gets the shape at unit size.
-        size = np.ptp(self.vertices, axis=0).max()
-        vertices, faces = fast_simplification.simplify(
-            (self.vertices - self.centroid) / size, self.faces, target_count=max_faces
-        )
-        vertices = vertices * size + self.centroid
-        colours = self.colours
-        if colours is not None:
-            colours = colours[KDTree(self.vertices).query(vertices)[1]]
-        return Mesh(vertices, faces, colours)

@@ -1,13 +1,17 @@
 """Mesh files in and out, and plain solids given by their sizes."""
 
+import io
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posecnn_ros.errors import FileError
+from posecnn_ros.errors import FileError, needs
 from posecnn_ros.files import reading, write_file
 from posecnn_ros.objects import shapes
 from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
@@ -51,7 +55,7 @@ def _sizes(text: str) -> list[float]:
 def _solid(kind: str, text: str) -> Mesh:
     """Centred on the origin, with its sizes along x, y and z in turn."""
     sizes = _sizes(text)
-    if len(sizes) != (3 if kind == "box" else 2) or not 0 < max(sizes) / 1000 < min(sizes) < np.inf:
+    if len(sizes) != (3 if kind == "box" else 2) or not all(0 < max(sizes) / 1000 < size for size in sizes):
         raise ValueError("write box:LENGTHxWIDTHxHEIGHT or cylinder:DIAMETERxHEIGHT, each above zero")
     if kind == "box":
         return Mesh(shapes.cube().vertices * sizes, shapes.cube().faces)
@@ -65,10 +69,11 @@ def _load(path: Path) -> Mesh:
         raise ValueError(f"the formats are {', '.join(SUFFIXES)}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
-    options: dict[str, Any] = {"tol_linear": 0.05, "tol_angular": 0.3} if path.suffix.lower() in STEP else {}
-    parts = [
-        part for part in trimesh.load_scene(path, process=False, **options).dump() if isinstance(part, trimesh.Trimesh)
-    ]
+    if path.suffix.lower() in STEP:
+        scene = trimesh.load_scene(io.BytesIO(_tessellated(path)), "glb", process=False)
+    else:
+        scene = trimesh.load_scene(path, process=False)
+    parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh)]
     if not all(np.isfinite(part.vertices).all() for part in parts) or not sum(part.area for part in parts) > 0:
         raise ValueError("it holds no surface")
     # Colours are kept at vertices, so a texture on a few large faces needs more of them.
@@ -81,6 +86,31 @@ def _load(path: Path) -> Mesh:
     # One colour all over is an exporter's default, and a STEP file's are a draughtsman's: neither is the real one.
     painted = np.ptp(colours, axis=0).any() and path.suffix.lower() not in STEP
     return repaired(Mesh(np.concatenate([part.vertices for part in parts]), faces, colours if painted else None))
+
+
+def _tessellated(step: Path) -> bytes:
+    """As GLB, to within 0.05 mm and 17 degrees."""
+    with needs("cad"):
+        import cascadio
+    with _hushed():
+        if not (glb := cascadio.load(step.read_bytes(), tol_linear=0.05, tol_angular=0.3)):
+            raise ValueError("it is damaged, or not STEP")
+    return glb
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """OpenCASCADE prints from C++, which would spoil --json."""
+    kept = [os.dup(stream) for stream in (1, 2)]
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        for stream, copy in enumerate(kept, 1):
+            os.dup2(copy, stream)
+            os.close(copy)
 
 
 def _vertex_colours(part: Any) -> np.ndarray:

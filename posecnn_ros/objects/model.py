@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -18,6 +18,7 @@ from posecnn_ros.objects.families import Family, Kin, families
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
 from posecnn_ros.objects.mesh_file import SUFFIXES, YCB_MESH, read_mesh, write_mesh
+from posecnn_ros.objects.simplify import simplified
 
 FORMAT = 2  # 1 has no `focal`, `meshless` or `same_shape_as`
 INDEX = "model.json"
@@ -50,6 +51,23 @@ class Catalogue:
         first = 1 + max((obj.obj_id for obj in self.objects), default=0)
         return {name: obj_id for obj_id, name in enumerate(self.meshless, first)}
 
+    @property
+    def subjects(self) -> list[dict[str, Any]]:
+        return [*map(describe, self.objects), *({"name": name} for name in self.meshless)]
+
+    def continuing(self, subjects: list[dict[str, Any]]) -> "Catalogue | None":
+        """If `subjects` are these very objects in this order: the catalogue with their boxes and symmetries.
+
+        Weights are tied to those, and working them out afresh could pick another of several equivalent ones.
+        """
+        count = len(self.objects)
+        if len(subjects) < count or subjects[count:] != self.subjects[count:]:
+            return None
+        pairs = list(zip(subjects, self.objects, strict=False))
+        if not all("size_m" in entry and _fits(entry, obj.mesh) for entry, obj in pairs):
+            return None
+        return replace(self, objects=[_described(e | {"obj_id": o.obj_id, "name": o.name}, o.mesh) for e, o in pairs])
+
     def named(self, name: str) -> KnownObject:
         for obj in self.objects:
             if obj.name == name:
@@ -64,10 +82,8 @@ class Model(Catalogue):
     files: frozenset[str]
 
 
-def load_model(
-    folder: Path | None = None, meshes: Path | None = None, objects: list[KnownObject] | None = None
-) -> Model:
-    """Open a model, by default the brick's. One that holds no meshes takes them from `meshes`, or `objects`."""
+def load_model(folder: Path | None = None, meshes: Path | Sequence[Mesh] | None = None) -> Model:
+    """Open a model, by default the brick's. One that holds no meshes takes them from `meshes`, a folder or a list."""
     folder = folder or BRICK
     index = read_json(folder / INDEX)
     with reading(folder / INDEX, "the model"):
@@ -78,7 +94,9 @@ def load_model(
                     raise ValueError(f"it is damaged: its checksum is not the one in {INDEX}")
         entries = index["objects"]
         return Model(
-            objects or [_load_object(entry, folder, meshes) for entry in entries],
+            list(map(_described, entries, meshes))
+            if isinstance(meshes, Sequence)
+            else [_load_object(entry, folder, meshes) for entry in entries],
             {e["obj_id"]: (e["same_shape_as"], np.array(e["R_that_this"])) for e in entries if "same_shape_as" in e},
             index.get("meshless", []),
             float(index.get("focal", FOCAL)),
@@ -93,12 +111,11 @@ def read_recipe(folder: Path) -> Any:
         return read_json(folder / INDEX)["recipe"]
 
 
-def knows(folder: Path, catalogue: Catalogue) -> bool:
-    """Whether a model was trained on these very objects, in this order."""
+def read_subjects(folder: Path) -> list[dict[str, Any]]:
+    """What a model knows, as Catalogue.subjects gives it."""
     with reading(folder / INDEX, "the model"):
-        index, objects = read_json(folder / INDEX), catalogue.objects
-        same = len(index["objects"]) == len(objects) and index.get("meshless", []) == list(catalogue.meshless)
-        return same and all(_fits(entry, obj.mesh) for entry, obj in zip(index["objects"], objects, strict=True))
+        index = read_json(folder / INDEX)
+        return [*index["objects"], *({"name": name} for name in index.get("meshless", []))]
 
 
 def save_model(
@@ -155,7 +172,7 @@ def _fits(entry: dict[str, Any], mesh: Mesh) -> bool:
 
 
 def _load_object(entry: dict[str, Any], folder: Path, meshes: Path | None) -> KnownObject:
-    name, centre, diameter = entry["name"], np.array(entry["centre_m"]), entry["diameter_m"]
+    name = entry["name"]
     if "mesh" in entry:
         path = folder / entry["mesh"]
     else:
@@ -165,10 +182,14 @@ def _load_object(entry: dict[str, Any], folder: Path, meshes: Path | None) -> Kn
         if not found:
             raise FileError(folder, f"this model holds no meshes; give a folder that has {name}.ply as `meshes`")
         path = min(found)
-    mesh = read_mesh(path)[0].simplified(KEPT_FACES)
-    T_object_box, size = np.array(entry["T_object_box"]), np.array(entry["size_m"])
+    mesh = simplified(read_mesh(path)[0], KEPT_FACES)
     if not _fits(entry, mesh):
         raise FileError(path, f"not the mesh that {folder} was trained on: its size or position differs")
+    return _described(entry, mesh)
+
+
+def _described(entry: dict[str, Any], mesh: Mesh) -> KnownObject:
+    centre, T_object_box, size = (np.array(entry[key]) for key in ("centre_m", "T_object_box", "size_m"))
     axis = entry["symmetry_axis"]
     symmetry = Symmetry(np.array(entry["symmetry_rotations"]), None if axis is None else np.array(axis))
-    return KnownObject(entry["obj_id"], name, mesh, centre, diameter, T_object_box, size, symmetry)
+    return KnownObject(entry["obj_id"], entry["name"], mesh, centre, entry["diameter_m"], T_object_box, size, symmetry)

@@ -39,7 +39,7 @@ def size_problem(images: Images, proposals: list[Proposal], families: list[Famil
                 min((diameter / m.obj.diameter for m in families[proposal.label]), key=lambda r: abs(np.log(r)))
             )
     if (ratios := [ratio for ratio in ratios if np.isfinite(ratio)]) and abs(np.log(np.median(ratios))) > DOUBT:
-        return f"by the depth, the objects in view are {np.median(ratios):.2g} times the model's size; {advice}"
+        return f"by the depth, what looks like the object is {np.median(ratios):.2g} times its size; if it is, {advice}"
     diameters = [member.obj.diameter for family in families for member in family]
     if len(readings) and diameters and not USUAL[0] * min(diameters) < np.median(readings) < USUAL[1] * max(diameters):
         return f"the scene is {np.median(readings):.3g} m away, and the object {max(diameters):.3g} m across; {advice}"

@@ -10,7 +10,6 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from posecnn_ros.errors import FileError
 from posecnn_ros.files import check_format, reading, write_file
 
 NAME = "checkpoint.safetensors"
@@ -33,15 +32,15 @@ def save(path: Path, network: nn.Module, optimisers: Sequence[torch.optim.Optimi
     write_file(path, safetensors.torch.save({k: v.contiguous() for k, v in tensors.items()}, metadata))
 
 
-def restore(
-    path: Path, optimisers: Sequence[torch.optim.Optimizer], objects: list[dict[str, Any]]
-) -> tuple[dict[str, torch.Tensor], Progress]:
-    """Fill the optimisers, and return the network's weights and how far the run had come."""
+def read_progress(path: Path) -> Progress:
     with reading(path, "the checkpoint"), safetensors.safe_open(path, "pt") as file:
         check_format(file.metadata(), FORMAT)
-        progress = Progress(**json.loads(file.metadata()["progress"]))
-        if progress.objects != objects:
-            raise FileError(path, "an unfinished run on other meshes; choose another output folder")
+        return Progress(**json.loads(file.metadata()["progress"]))
+
+
+def restore(path: Path, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, torch.Tensor]:
+    """Fill the optimisers, and return the network's weights."""
+    with reading(path, "the checkpoint"), safetensors.safe_open(path, "pt") as file:
         weights = {}
         states: list[dict[int, dict[str, torch.Tensor]]] = [{} for _ in optimisers]
         for key in file.offset_keys():
@@ -52,4 +51,4 @@ def restore(
                     states[int(number)].setdefault(int(weight), {})[name] = file.get_tensor(key)
         for optimiser, state in zip(optimisers, states, strict=True):
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-    return weights, progress
+    return weights

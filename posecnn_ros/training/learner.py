@@ -65,7 +65,7 @@ class Learner:
     def follow_leader(self) -> None:
         """Take the weights and the optimisers' state of the team's leader."""
         for each in (self.network, *self.optimisers):
-            each.load_state_dict(self._team.leaders(each.state_dict()))
+            each.load_state_dict(self._team.leaders(each.state_dict))
 
     @property
     def planes(self) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The processes that `torchrun` starts, on any number of hosts. Without it, the team is this one process."""
 
 import os
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed
@@ -27,9 +27,9 @@ class Team:
         """Only the leader reads the start and the checkpoint, keeps the time, and writes."""
         return self.rank == 0
 
-    def leaders(self, value: T) -> T:
-        """The leader's `value`, in every process."""
-        box = [value]
+    def leaders(self, work: Callable[[], T]) -> T:
+        """The leader does the `work`, and every process gets the result."""
+        box: list[Any] = [work() if self.leads else None]
         if self.size > 1:
             distributed.broadcast_object_list(box)
         return box[0]

@@ -42,12 +42,14 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     cutouts = [each for root in recipe.cutouts for each in read_cutouts(root, objects)]
     meshless = sorted({each.name for each in cutouts if each.obj is None})
     catalogue = model.Catalogue(objects, find_kin(objects), meshless, recipe.focal(objects))
-    _check(catalogue, recipe)
-    frames, team = labelled_frames(recipe.real, catalogue), Team()
+    team, saved = Team(), folder / checkpoint.NAME
+    catalogue, progress, same = team.leaders(lambda: _plan(catalogue, saved, recipe))
+    frames = labelled_frames(recipe.real, catalogue)
     torch.manual_seed(recipe.seed)
     network = (PaperPoseCNN if recipe.network == "paper" else PoseCNN)(len(catalogue.families) + len(meshless))
-    learner, saved = Learner(catalogue.shapes, network, recipe.rotation_loss, team), folder / checkpoint.NAME
-    progress = team.leaders(_begin(learner, catalogue, saved, recipe) if team.leads else checkpoint.Progress([]))
+    learner = Learner(catalogue.shapes, network, recipe.rotation_loss, team)
+    if team.leads:
+        _begin(learner, saved, recipe.start_model, same)
     learner.follow_leader()
 
     crops = 0 if recipe.only == "surface" else CROPS
@@ -58,7 +60,10 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     stream = Batches(catalogue, pictures, seed, crops, close_ups, learner.planes, recipe.distances, *real)
     batches = iter(DataLoader(stream, None, num_workers=team.loaders))
     if team.leads:
-        write_image(folder / "samples.jpg", sheet(list(next(each for each in next(batches) if each).pictures.numpy())))
+        write_image(
+            folder / "samples.jpg",
+            sheet(list(next(each for each in next(batches) if each is not None).pictures.numpy())),
+        )
     losses = _run(learner, batches, progress, 60 * recipe.minutes, saved, team)
     team.part()
     if not team.leads:
@@ -86,34 +91,39 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     return True
 
 
-def _check(catalogue: model.Catalogue, recipe: Recipe) -> None:
+def _plan(catalogue: model.Catalogue, saved: Path, recipe: Recipe) -> tuple[model.Catalogue, checkpoint.Progress, bool]:
+    """What is to be learned, how far that has come, and whether the first weights already know these objects."""
     if not catalogue.objects and not catalogue.meshless:
         raise InputError("there is nothing to learn: give a mesh, or --cutouts")
     if both := {obj.name for obj in catalogue.objects} & set(catalogue.meshless):
         raise InputError(f"{min(both)} names both a mesh and a folder of cut-outs")
     if recipe.only and (recipe.network == "paper" or not recipe.start or not recipe.start_model):
         raise InputError("--only is for the default network, and needs --start for the stage that it leaves alone")
-    if recipe.only and recipe.start and not model.knows(recipe.start, catalogue):
-        raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
-
-
-def _begin(learner: Learner, catalogue: model.Catalogue, saved: Path, recipe: Recipe) -> checkpoint.Progress:
-    """Take the weights of the checkpoint, of the model to start from, or of ImageNet."""
-    subjects = [*map(model.describe, catalogue.objects), *({"name": name} for name in catalogue.meshless)]
-    progress, network, source = checkpoint.Progress(subjects), learner.network, recipe.start_model
     if saved.exists():
-        (weights, progress), source, same = checkpoint.restore(saved, learner.optimisers, subjects), saved, True
+        progress = checkpoint.read_progress(saved)
+        if not (resumed := catalogue.continuing(progress.objects)):
+            raise FileError(saved, "an unfinished run on other meshes; choose another output folder")
+        return resumed, progress, True
+    continued = catalogue.continuing(model.read_subjects(recipe.start_model)) if recipe.start_model else None
+    if recipe.only and recipe.start and not continued:
+        raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
+    return continued or catalogue, checkpoint.Progress((continued or catalogue).subjects), continued is not None
+
+
+def _begin(learner: Learner, saved: Path, source: Path | None, same_objects: bool) -> None:
+    """Take the weights of the checkpoint, of the model to start from, or of ImageNet."""
+    network, weights = learner.network, {}
+    if saved.exists():
+        weights, source = checkpoint.restore(saved, learner.optimisers), saved
     elif source:
         with reading(source / model.WEIGHTS, "the weights"):
-            weights, same = load_file(source / model.WEIGHTS), model.knows(source, catalogue)
+            weights = load_file(source / model.WEIGHTS)
     else:
         with reading(Path(network.imagenet_weights), "the backbone from huggingface.co"):
             network.load_imagenet()
-        weights, same = {}, False
     if source and next(iter(network.state_dict())) not in weights:
         raise FileError(source, "these are the weights of another network; see --network")
-    learner.adopt(weights, same)
-    return progress
+    learner.adopt(weights, same_objects)
 
 
 def _run(
@@ -127,7 +137,7 @@ def _run(
             rate = min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - progress.seconds / total) / DECAY_SHARE)
             terms = learner.learn(next(batches), rate)
             progress.steps += 1
-            progress.seconds = team.leaders(time.monotonic() - began)
+            progress.seconds = team.leaders(lambda: time.monotonic() - began)
             smooth = {k: 0.98 * smooth.get(k, v) + 0.02 * v for k, v in terms.items()}
             losses = ", ".join(f"{name} {value:.3f}" for name, value in smooth.items())
             left = max(total - progress.seconds, 0) / 60

@@ -1,0 +1,1 @@
+"""Hand-eye and IMU calibration from a printed board."""
