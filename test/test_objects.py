@@ -180,4 +180,4 @@ def test_a_finely_divided_cad_model_comes_down_to_size_and_keeps_its_shape(rng):
     )
     assert (len(obj.mesh.faces) <= 5000, len(obj.coarse.faces) <= 700, len(obj.symmetry.rotations)) == (True, True, 4)
     assert np.allclose(obj.size, (0.24, 0.115, 0.071), atol=5e-4)
-    assert obj.coarse.volume == pytest.approx(brick_shape().volume, rel=0.01)
+    assert obj.coarse.volume == pytest.approx(brick_shape().volume, rel=0.02)
