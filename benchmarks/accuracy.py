@@ -3,15 +3,13 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from common import CUPS, Rows, output
+from common import CUPS, Rows, depth_gap, output
 
 from jenga_select.cli.evaluate import SHOWN
 from jenga_select.selection.selector import Selector
 from posecnn_ros.estimator import Estimator
 from posecnn_ros.geometry.transforms import unit
 from posecnn_ros.objects.model import load_model
-from posecnn_ros.render.raster import all_moved, rasterise
 from posecnn_ros.sources.inputs import read_captures
 
 RUNS = [
@@ -41,14 +39,11 @@ def measure(shared: Path) -> Rows:
 def _bin_of_cups(shared: Path) -> Rows:
     """This set has no true poses, so the first target's rendered depth is held against the sensor's."""
     model = load_model(CUPS, shared / "data/cups/models")
-    estimator, selector, mesh = Estimator(model), Selector(model), model.objects[0].mesh
+    estimator, selector = Estimator(model), Selector(model)
     for capture in read_captures(shared / "data/cup_pile"):
         scene = estimator.estimate(capture.frame)
         targets = selector.select(scene, unit(capture.imu[-1].acceleration)).targets
         figures: dict[str, float] = {"objects": len(scene.detections), "targets": len(targets)}
-        if targets and scene.depth is not None:
-            T = scene.detections[targets[0].detection].T_camera_object
-            depth = rasterise(all_moved(T, mesh.vertices), mesh.faces, scene.camera)[0]
-            gaps = np.abs(depth - scene.depth)[(depth > 0) & (scene.depth > 0)]
-            figures["median_depth_gap_mm"] = round(1000 * float(np.median(gaps)), 1)
+        if targets:
+            figures["median_depth_gap_mm"] = depth_gap(scene.detections[targets[0].detection], scene)
         yield f"cup_pile frame {capture.im_id}", figures

@@ -5,7 +5,8 @@ from pathlib import Path
 from common import Rows, output
 
 RUNS = [
-    *(["--stacks", "20", "--rule", rule] for rule in ("stack", "paper", "confidence", "random")),
+    ["--stacks", "20"],
+    *(["--stacks", "4", "--rule", rule] for rule in ("paper", "confidence", "random")),
     *(["--stacks", "3", "--gripper", kind] for kind in ("jaws", "suction")),
 ]
 

@@ -34,25 +34,26 @@ def from_the_truth(estimator: Estimator, stored: StoredFrame, use_depth: bool) -
     return estimator.complete(stored.frame(use_depth), scene.instances.astype(np.int16) - 1, proposals)
 
 
-RUNS: list[tuple[str, bool, EstimatorSettings, See]] = [
-    ("PoseCNN alone", False, EstimatorSettings(matching="none", align=False), detected),
-    ("coordinates and PnP", False, EstimatorSettings(matching="coordinates", align=False), detected),
-    ("codes and PnP", False, EstimatorSettings(align=False), detected),
-    ("alignment without codes", False, EstimatorSettings(matching="none"), detected),
-    ("all", False, EstimatorSettings(), detected),
-    ("codes and PnP from true detections", False, EstimatorSettings(align=False), from_the_truth),
-    ("alignment from true poses", False, EstimatorSettings(matching="none"), from_the_truth),
-    ("alignment without codes", True, EstimatorSettings(matching="none"), detected),
-    ("all", True, EstimatorSettings(), detected),
-    ("alignment from true poses", True, EstimatorSettings(matching="none"), from_the_truth),
-]
+# With depth, the matching, whether to align, and where the detections come from.
+RUNS: dict[str, tuple[bool, str, bool, See]] = {
+    "colour: PoseCNN alone": (False, "none", False, detected),
+    "colour: coordinates and PnP": (False, "coordinates", False, detected),
+    "colour: codes and PnP": (False, "codes", False, detected),
+    "colour: alignment without codes": (False, "none", True, detected),
+    "colour: all": (False, "codes", True, detected),
+    "colour: codes and PnP from true detections": (False, "codes", False, from_the_truth),
+    "colour: alignment from true poses": (False, "none", True, from_the_truth),
+    "RGB-D: alignment without codes": (True, "none", True, detected),
+    "RGB-D: all": (True, "codes", True, detected),
+    "RGB-D: alignment from true poses": (True, "none", True, from_the_truth),
+}
 
 
 def measure(shared: Path) -> Rows:
     for name, folder in (("stacks", None), ("cups", CUPS)):
         labelled, model = LabelledSet(shared / "data" / name), load_model(folder, shared / "data" / name / "models")
-        for label, use_depth, settings, see in RUNS:
-            estimator = Estimator(model, settings)
+        for label, (use_depth, matching, align, see) in RUNS.items():
+            estimator = Estimator(model, EstimatorSettings(matching=matching), align)
             results = [
                 Result(stored.scene_id, stored.im_id, found.obj.obj_id, found.score, found.T_camera_object)
                 for stored in labelled.frames
@@ -60,4 +61,4 @@ def measure(shared: Path) -> Rows:
             ]
             figures = poses.figures([each for case in labelled.cases(results) for each in poses.outcomes(case)])
             shown = {key: figures[key] for key in ("ar_mssd", "ar_mspd", "half_visible_mssd_0.05d")}
-            yield f"{name} {'RGB-D' if use_depth else 'colour'}: {label}", shown
+            yield f"{name}, {label}", shown

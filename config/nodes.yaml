@@ -30,8 +30,6 @@
     perturbations: 7
     # How a close look ties pixels to the surface. One of codes, coordinates, none.
     matching: "codes"
-    # Align each pose to the picture and test it; false reports what the networks say.
-    align: true
     # Threads for the network and the refinement; 0 takes the cores, up to 8. 0 to 64.
     threads: 0
     # Wait for aligned depth and refine with it; false works from colour alone.

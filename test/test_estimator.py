@@ -49,7 +49,7 @@ def test_colour_alone_still_works(estimator, capture, shot):
 
 def test_a_close_look_improves_on_posecnn_alone(model, capture, shot):
     def median_error(matching):
-        estimator = Estimator(model, EstimatorSettings(matching=matching, align=False))
+        estimator = Estimator(model, EstimatorSettings(matching=matching), align=False)
         return np.median(errors(estimator.estimate(replace(capture.frame, depth=None)), shot)[:7])
 
     assert median_error("codes") < 0.8 * median_error("none")

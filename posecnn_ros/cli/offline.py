@@ -24,8 +24,8 @@ Outcome = tuple[Sequence[tuple[Detection, float]], Callable[[], np.ndarray]]
 
 
 def estimator_for(args: argparse.Namespace, source: Path) -> Estimator:
-    settings = EstimatorSettings(matching=args.matching, align=not args.no_align)
-    return Estimator(load_model(args.model, args.meshes or meshes_of(source)), settings)
+    settings = EstimatorSettings(matching=args.matching)
+    return Estimator(load_model(args.model, args.meshes or meshes_of(source)), settings, align=not args.no_align)
 
 
 class OfflineRun:

@@ -13,7 +13,10 @@ from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.directions import common_direction
 from posecnn_ros.geometry.transforms import move, unit
-from posecnn_ros.refine.inputs import Images
+from posecnn_ros.refine.candidates import Candidate
+from posecnn_ros.refine.icp import align
+from posecnn_ros.refine.inputs import Images, shape_of
+from posecnn_ros.refine.score import score
 from posecnn_ros.render.raster import ray
 
 AGREEMENT = np.radians(2.5)
@@ -23,6 +26,17 @@ TILE = 10  # samples along a side of a tile, which spans a sixteenth of the foca
 ROUGHNESS = 0.004  # of its distance, that a flat tile may have
 TILE_AGREEMENT = np.radians(4)
 FLAT_TILES = 8  # that must agree on a plane
+
+
+def levelled(candidate: Candidate, normal: np.ndarray | None) -> Candidate:
+    found, instance, images = candidate
+    if normal is None or (axis := parallel_axis(found, normal)) is None:
+        return candidate
+    shape = shape_of(found.obj)
+    T = align(images, shape, found.T_camera_object, instance, np.array([axis, normal]))[0]
+    fit = score(images, shape, T, instance)
+    # An object that really leans fits clearly worse when it is made level.
+    return candidate if fit < 0.9 * found.score else candidate.moved_to(T, fit)
 
 
 def resting_normals(detections: Sequence[Detection], images: Images) -> list[np.ndarray | None]:
