@@ -27,8 +27,8 @@ ROUNDS = np.array(
     ]
 )
 STEPS = 5
-EDGE_NOISE = 1.0  # pixels
-
+EDGE_NOISE = 1.4  # pixels
+MATCH_GATE = 3.0  # as pnp.GATES
 DEPTH_NOISE = 0.35  # depth tolerances: neighbouring readings err together, so each counts for less
 LEVEL_NOISE = 0.002  # radians
 FREE = np.zeros((2, 3))
@@ -56,13 +56,12 @@ def align(
         reach = min(max(reach * shape.diameter * camera.fx / max(moved(T, middle)[2], 0.05), 3.0), 24.0)
         found = find_edges(images, edges, T, math.ceil(reach))
         pairs = paired(camera, shape, instance.matches, T)
-        pairs[:, 5] *= 1.0 if len(pairs) == 1 else images.tune[2]
         for step in range(STEPS):
             done, pivot = step / (STEPS - 1), moved(T, middle)
             system = np.zeros((6, 7))
             _add_depth(system, images, surface, T, pivot, depth_from + done * (depth_to - depth_from))
             _add_edges(system, images, edges, found, T, pivot, reach * (edge_from + done * (edge_to - edge_from)))
-            add_pairs(system, camera, shape, pairs, T, images.tune[3])
+            add_pairs(system, camera, shape, pairs, T, MATCH_GATE)
             if levelling:
                 add_direction(system, rotated(T, row(level, 0)), row(level, 1), LEVEL_NOISE)
             information = system[:, :6].copy()
@@ -119,4 +118,4 @@ def _add_edges(
         nu, nv = edges[i, 3], edges[i, 4]
         gap, weight = pull(found[i], u * nu + v * nv, gate)
         if weight > 0:
-            add_on_picture(system, camera, p, pivot, nu, nv, gap, images.tune[4] * min(weight, 1.0) / EDGE_NOISE**2)
+            add_on_picture(system, camera, p, pivot, nu, nv, gap, min(weight, 1.0) / EDGE_NOISE**2)

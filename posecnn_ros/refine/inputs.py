@@ -17,9 +17,6 @@ Distance = TypeVar("Distance", float, np.ndarray)
 CREASE = np.radians(35)  # faces that meet at more than this show an edge in the picture
 
 
-TUNE = np.array([0, 0, 1, 3, 0.5, 0, 0, 0, 0.2, 0.6, 0, 0, 0, 0])
-
-
 class Shape(NamedTuple):
     vertices: np.ndarray
     faces: np.ndarray
@@ -76,7 +73,6 @@ class Images(NamedTuple):
     depth: np.ndarray  # all 0 when the frame has none
     has_depth: bool
     owners: np.ndarray  # int16: the instance that each pixel voted for, or -1
-    tune: np.ndarray
 
     @classmethod
     def of(cls, frame: Frame, owners: np.ndarray) -> "Images":
@@ -89,7 +85,6 @@ class Images(NamedTuple):
             np.ascontiguousarray(depth, np.float32),
             frame.depth is not None,
             owners,
-            TUNE,
         )
 
 

@@ -1,6 +1,6 @@
 """How well a pose explains the picture, from 0 to 1.
 
-The score is a product of six tests, so that failing any one is enough. Each gives full marks at
+The score is a product of tests, so that failing any one is enough. Each gives full marks at
 about the level that a true pose reaches on a real sensor.
 """
 
@@ -60,9 +60,9 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
     # With no depth to expose a look-alike, the network must be surer.
     sure = _ramp(certainty, 0.4, 0.9) if images.has_depth else _ramp(certainty, 0.75, 0.94)
-    if len(matches) > 1:  # a close look has checked the label, and its matches must agree with the pose
+    if len(matches) > 1:  # a close look is a second opinion, which must agree with the pose
         agreement = add_pairs(np.zeros((6, 7)), images.camera, shape, paired(images.camera, shape, matches, T), T, 1.0)
-        sure = _ramp(certainty, 0.4, 0.9) * _ramp(agreement, images.tune[8], images.tune[9])
+        sure = (math.sqrt(sure) if images.has_depth else sure) * _ramp(agreement, 0.3, 0.7)
     return sure * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
 
 
