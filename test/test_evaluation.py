@@ -64,6 +64,7 @@ def test_results_come_back_as_written(tmp_path, rng):
     ("text", "encoding"),
     [
         (f"{','.join(ROW)}\n", "utf-8"),
+        (f"Scene ID,Im ID,Obj ID,Score,R,T\n3.0,7.0,1.0,{','.join(ROW[3:6])}", "utf-8"),
         (f"{';'.join(HEADER)}\r\n{';'.join(ROW)}\r\n;;;;;;\r\n", "utf-8-sig"),
         ("\t".join(HEADER).upper() + "\n\n" + "\t".join(ROW), "utf-16"),
         (f"Résultats\n{', '.join(HEADER[::-1])}\n{', '.join(ROW[::-1])}", "cp1252"),

@@ -29,18 +29,24 @@ class ForeignScenes:
         self._tree, self._use_depth = tree, use_depth
         self._objects = {str(obj.obj_id): obj for obj in model.objects} | {obj.name: obj for obj in model.objects}
         self._depths: deque[Image] = deque(maxlen=HISTORY)
-        self._infos: deque[CameraInfo] = deque(maxlen=1)
-        node.subscribe(CameraInfo, names.CAMERA_INFO, self._infos.append)
+        self._info: CameraInfo | None = None
+        node.subscribe(CameraInfo, names.CAMERA_INFO, self._on_info)
         if use_depth:
-            node.subscribe(Image, names.DEPTH, self._depths.append)
+            node.subscribe(Image, names.DEPTH, self._on_depth)
+
+    def _on_info(self, message: CameraInfo) -> None:
+        self._info = message
+
+    def _on_depth(self, message: Image) -> None:
+        self._depths.append(message)
 
     def scene(self, message: Detection3DArray) -> tuple[Header, Scene, list[int]]:
         """The header of the camera's frame, the scene in it, and each detection's index in the message."""
         if len(message.detections) > MAX_INSTANCES:
             raise InputError(f"{len(message.detections)} detections are over the limit of {MAX_INSTANCES}")
-        if not self._infos:
+        if self._info is None:
             raise NoPictureError(f"no message on {names.CAMERA_INFO}")
-        info, stamp = self._infos[0], seconds(message.header.stamp)
+        info, stamp = self._info, seconds(message.header.stamp)
         depth = self._depth_at(stamp) if self._use_depth else None
         found, indices = [], []
         for index, each in enumerate(message.detections):

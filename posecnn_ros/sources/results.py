@@ -41,10 +41,10 @@ def read_results(path: Path) -> list[Result]:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
         lines = read_text(path).splitlines()
-        start = next((i for i, line in enumerate(lines[:20]) if "scene_id" in line.lower()), None)
+        start = next((i for i, line in enumerate(lines[:20]) if "scene_id" in _name(line)), None)
         separator = max(",;\t|", key="".join(lines[start or 0 :][:1]).count)
         rows = list(enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1))
-    header = [name.strip().lower() for name in (COLUMNS if start is None else rows[start][1])]
+    header = [_name(name) for name in (COLUMNS if start is None else rows[start][1])]
     if missing := [name for name in COLUMNS[:6] if name.lower() not in header]:
         raise FileError(path, f"the header has no column {', '.join(missing)}")
     if start is None and not any(lines):
@@ -59,8 +59,13 @@ def read_results(path: Path) -> list[Result]:
     return results
 
 
+def _name(text: str) -> str:
+    return text.strip().lower().replace(" ", "_")
+
+
 def _result(scene_id: str, im_id: str, obj_id: str, score: str, R: str, t: str) -> Result:
     if not np.isfinite(float(score)):
         raise ValueError(f"the score is {score}")
     T = checked_rigid(np.array(R.split(), float), np.array(t.split(), float) / 1000)
-    return Result(int(scene_id), int(im_id), int(obj_id), float(score), T)
+    scene, image, obj = (int(text.strip().removesuffix(".0")) for text in (scene_id, im_id, obj_id))
+    return Result(scene, image, obj, float(score), T)
