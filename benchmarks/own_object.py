@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from common import Rows, depth_gap, output
 
 from posecnn_ros.estimator import Estimator
@@ -11,6 +10,7 @@ from posecnn_ros.objects.model import load_model
 from posecnn_ros.sources.inputs import read_captures
 
 MINUTES = 60
+UNDER_THE_GRIPPER = (295, 450)  # row and column in the wall's frames
 
 
 def measure(shared: Path) -> Rows:
@@ -30,12 +30,12 @@ def cups(shared: Path, model: Path) -> Rows:
 
 
 def wall(shared: Path, model: Path) -> Rows:
-    """The set has no true poses. The brick under the gripper is the one that lies nearest the picture's middle."""
+    """The set has no true poses. The near brick is the one under the gripper."""
     estimator = Estimator(load_model(model))
     for capture in read_captures(shared / "data/wall"):
         scene, figures = estimator.estimate(capture.frame), dict[str, float]()
-        if scene.detections:
-            near = min(scene.detections, key=lambda found: np.linalg.norm(found.T_camera_object[:2, 3]))
+        if label := scene.instances[UNDER_THE_GRIPPER]:
+            near = scene.detections[label - 1]
             figures = {"score": round(near.score, 2), "median_depth_gap_mm": depth_gap(near, scene)}
         yield f"wall frame {capture.im_id}", {"objects": len(scene.detections), **figures}
 

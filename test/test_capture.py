@@ -133,7 +133,7 @@ def test_an_object_with_no_mesh_is_cut_out_and_joins_a_model(captured, brick, rn
     areas = [(each.picture[..., 3] > 127).sum() for each in read_cutouts(both, []) if each.name == "bag"]
     assert areas == pytest.approx([(shots[i].instances > 0).sum() for i in (0, 3)], rel=0.08)
 
-    command = ["train", "--cutouts", str(both), "--start", str(BRICK), "--minutes", "0.001"]
+    command = ["train", "--cutouts", str(both), "--minutes", "0.001"]
     assert (
         main([*command, "--out", str(tmp_path / "two"), str(BRICK / "objects/obj_000001.ply"), "--real", str(both)])
         == 0

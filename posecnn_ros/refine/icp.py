@@ -38,7 +38,7 @@ FREE = np.zeros((2, 3))
 def align(
     images: Images, shape: Shape, T_start: np.ndarray, instance: Instance, level: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Refine T_camera_object against the pixels in and around the instance's mask.
+    """Refine T_camera_object against the instance's depth, edges and matches.
 
     `level` is FREE, or an axis of the object and the direction in the camera's frame to hold it to.
     Levelling is for a pose that is already close, and takes the last round only.
