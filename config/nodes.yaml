@@ -26,7 +26,7 @@
     meshes: ""
     # Poses that score less are not reported. 0 to 1.
     min_score: 0.45
-    # Perturbed starts tried for a pose that does not convince. 0 to 11.
+    # Perturbed starts for a pose that does not convince and can get no close look. 0 to 11.
     perturbations: 7
     # How a close look ties pixels to the surface. One of codes, coordinates, none.
     matching: "codes"

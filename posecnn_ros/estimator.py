@@ -31,7 +31,7 @@ MIN_CONFIRMED = 0.4  # share of the voted area that the close look must find too
 class EstimatorSettings(Settings):
     min_score: float = setting(0.45, "Poses that score less are not reported.", (0, 1))
     perturbations: int = setting(
-        7, "Perturbed starts tried for a pose that does not convince.", (0, len(PERTURBATIONS))
+        7, "Perturbed starts for a pose that does not convince and can get no close look.", (0, len(PERTURBATIONS))
     )
     matching: str = setting(
         "codes", "How a close look ties pixels to the surface.", choices=("codes", "coordinates", "none")

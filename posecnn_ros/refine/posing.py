@@ -36,7 +36,8 @@ class Poser:
         voted = Candidate(Detection(obj, guesses[0], proposal.certainty * min(shown + 0.3, 1)), instance, images)
         matcher, best = self.matcher if shown >= MIN_SHOWN else None, voted.moved_to(guesses[0], 0.0)
         if not matcher or (images.has_depth and self.align):
-            best = self.aligned(voted, guesses[1:3][proposal.odds[1:3] >= MIN_ODDS])
+            others = guesses[1:3][proposal.odds[1:3] >= MIN_ODDS]
+            best = self.aligned(voted, others, perturb=self.matcher is None)
         if not matcher or best.found.score >= CONVINCING:
             return best
 
@@ -48,13 +49,17 @@ class Poser:
         T, agreement = solve_pnp(frame.camera, shape_of(obj), matches, guesses, proposal.odds)
         instance = Instance(0, float(np.count_nonzero(mask == 0)), proposal.certainty, matches)
         found = Detection(obj, T, voted.found.score * agreement**0.5)
-        closer = self.aligned(Candidate(found, instance, images._replace(owners=mask)))
+        closer = self.aligned(Candidate(found, instance, images._replace(owners=mask)), perturb=False)
         return max(best, closer, key=lambda each: each.found.score)
 
-    def aligned(self, candidate: Candidate, others: Sequence[np.ndarray] | np.ndarray = ()) -> Candidate:
-        """From its own pose, and if that does not convince, from `others`."""
+    def aligned(
+        self, candidate: Candidate, others: Sequence[np.ndarray] | np.ndarray = (), perturb: bool = True
+    ) -> Candidate:
+        """From its own pose, and if that does not convince, from `others`. A close look makes perturbed starts needless."""
         if not self.align:
             return candidate
         found, instance, images = candidate
         guesses = np.array([found.T_camera_object, *others])
-        return candidate.moved_to(*best_pose(images, shape_of(found.obj), guesses, self.perturbations, instance))
+        return candidate.moved_to(
+            *best_pose(images, shape_of(found.obj), guesses, perturb * self.perturbations, instance)
+        )
