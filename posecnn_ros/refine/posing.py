@@ -55,7 +55,7 @@ class Poser:
     def aligned(
         self, candidate: Candidate, others: Sequence[np.ndarray] | np.ndarray = (), perturb: bool = True
     ) -> Candidate:
-        """From its own pose, and if that does not convince, from `others`. A close look makes perturbed starts needless."""
+        """From its own pose and, if that does not convince, from `others`. A close look makes `perturb` needless."""
         if not self.align:
             return candidate
         found, instance, images = candidate
