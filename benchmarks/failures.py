@@ -1,10 +1,11 @@
 """Draw docs/failures.jpg: instances that are missed or misplaced, the truth in green and the nearest result in red."""
 
-import sys
+import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
+from common import output
 
 from posecnn_ros.estimator import Estimator
 from posecnn_ros.evaluation.cases import LabelledSet
@@ -47,5 +48,7 @@ def failures(folder: Path, use_depth: bool) -> list[np.ndarray]:
 
 
 if __name__ == "__main__":
-    rows = [failures(Path(sys.argv[1]) / "data/stacks", use_depth) for use_depth in (True, False)]
+    with tempfile.TemporaryDirectory() as folder:
+        output("jenga", "dataset", "--out", folder, "--split", "test", "--images", 60)
+        rows = [failures(Path(folder), use_depth) for use_depth in (True, False)]
     write_image(Path(__file__).parents[1] / "docs/failures.jpg", np.vstack([np.hstack(row) for row in rows]))
