@@ -11,6 +11,8 @@ from posecnn_ros.estimator import Estimator
 from posecnn_ros.evaluation.cases import LabelledSet
 from posecnn_ros.files import write_image
 from posecnn_ros.geometry.transforms import move
+from posecnn_ros.network.close_up import framing, regridded
+from posecnn_ros.network.layout import CLOSE_UP
 from posecnn_ros.objects.model import load_model
 from posecnn_ros.render.raster import all_moved, rasterise
 from posecnn_ros.sources.results import Result
@@ -41,7 +43,10 @@ def failures(folder: Path, use_depth: bool) -> list[np.ndarray]:
             mask = rasterise(all_moved(T, obj.mesh.vertices), obj.mesh.faces, frame.camera)[0] > 0
             outline = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
             cv2.drawContours(frame.colour, outline, -1, ink)
-        tile = cv2.getRectSubPix(frame.colour, (SIDE, SIDE), frame.camera.project(move(shown[0], obj.centre)).tolist())
+        centre = move(shown[0], obj.centre)
+        square = framing(frame.camera.project(centre), frame.camera.fx * obj.diameter / centre[2])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        tile = cv2.warpAffine(frame.colour, regridded(square, CLOSE_UP / SIDE), (SIDE, SIDE), flags=flags)
         caption = f"{1000 * error * obj.diameter:.0f} mm" if len(shown) > 1 else "missed"
         tiles.append(cv2.putText(tile, caption, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 0), 1, cv2.LINE_AA))
     return tiles

@@ -173,7 +173,7 @@ def test_the_arm_calibrates_the_simulated_cell(node, model, tmp_path):
     )
     simulated = {"use_sim_time": True, "cell": "simulated"}
     with contextlib.ExitStack() as nodes:
-        nodes.enter_context(running("jenga_select.nodes.sim_node", {"board": True, "speed": 3.0}))
+        nodes.enter_context(running("jenga_select.nodes.sim_node", {"board": True, "speed": 5.0}))
         nodes.enter_context(running("posecnn_ros.nodes.posecnn_node", {"use_sim_time": True}))
         nodes.enter_context(running("jenga_select.nodes.selector_node", simulated))
         nodes.enter_context(running("jenga_select.nodes.arm_node", simulated))
@@ -183,6 +183,5 @@ def test_the_arm_calibrates_the_simulated_cell(node, model, tmp_path):
         command = [Path(sys.executable).with_name("jenga"), "calibrate", "--move", "--out", tmp_path / "c.yaml"]
         subprocess.run(command, check=True, timeout=400)
     calibration = read_calibration(tmp_path / "c.yaml")
-    print(calibration, errors(calibration, truth))
     assert np.less(errors(calibration, truth), (1, 0.2)).all()
     assert calibration.imu_residual_degrees < 0.15

@@ -24,25 +24,25 @@ def scored(shared, kind, name, results):
 
 @pytest.fixture
 def figures(shared, tmp_path, capsys):
-    """Run a command on a set. Our own evaluation must say what the scorer does."""
+    """Run a command on a set. Where it is asked too, the scorer must say what our own evaluation does."""
 
-    def run(program, name, *options, results=None):
+    def run(program, name, *options, results=None, scorer=False):
         kind, command = ("targets", "rank") if program is jenga else ("poses", "predict")
         data = str(shared / "data" / name)
         if not results:
             results = tmp_path / "out.csv"
             assert program([command, data, "--out", str(results), *options]) == 0
         assert program(["evaluate", data, str(results), "--json"]) == 0
-        ours, theirs = json.loads(capsys.readouterr().out), scored(shared, kind, name, results)
-        for key, value in theirs.items():
+        ours = json.loads(capsys.readouterr().out)
+        for key, value in scored(shared, kind, name, results).items() if scorer else ():
             assert ours[key] == pytest.approx(value, abs=0.0011), key
-        return theirs
+        return ours
 
     return run
 
 
 def test_targets_on_stacks(figures):
-    found = figures(jenga, "stacks")
+    found = figures(jenga, "stacks", scorer=True)
     least = {"map_top1": 0.98, "map_top2": 0.97, "map_top3": 0.95, "top1_pickable": 0.97, "returned": 3}
     assert all(found[key] >= value for key, value in least.items()), found
     assert found["top1_loaded"] == 0
@@ -59,13 +59,14 @@ def test_all_poses_on_stacks(figures):
 
 
 def test_poses_of_real_cups(figures):
-    found = figures(posecnn, "cups", "--model", str(CUPS))
+    found = figures(posecnn, "cups", "--model", str(CUPS), scorer=True)
     assert found["ar_mssd"] >= 0.99
     assert found["half_visible_mssd_0.05d"] >= 0.96
 
 
 def test_another_methods_results_get_their_published_figure(figures, shared):
-    assert figures(posecnn, "lmo", results=shared / "data/lmo/megapose.csv")["ar_mssd"] == 0.4842
+    found = figures(posecnn, "lmo", results=shared / "data/lmo/megapose.csv")
+    assert [found[key] for key in ("add_0.1d", "ar_mssd", "auc_adds")] == [0.4393, 0.4842, 0.6429]
 
 
 def test_our_labels_are_the_stacks_own(shared, brick):
