@@ -3,7 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,12 @@ def output(program: str, *arguments: object, parse: bool = True) -> Any:
     command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
     printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     return json.loads(printed) if printed and parse else None
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - began)
 
 
 def depth_gap(found: Detection, scene: Scene) -> float:

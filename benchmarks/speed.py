@@ -1,6 +1,5 @@
 """Time from a decoded frame to ranked targets, beside the convolutions of the paper's backbone."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from common import Rows
+from common import Rows, milliseconds
 
 from jenga_select.selection.selector import Selector
 from posecnn_ros.estimator import Estimator
@@ -19,12 +18,6 @@ from posecnn_ros.objects.model import load_model
 from posecnn_ros.sources.inputs import read_captures
 
 VGG16 = [(64, 2), (128, 2), (256, 3), (512, 3), (512, 3)]  # channels and convolutions of each block
-
-
-def _milliseconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - began)
 
 
 @torch.inference_mode()
@@ -37,7 +30,7 @@ def _vgg16() -> float:
             inputs = channels
         layers.append(torch.nn.MaxPool2d(2))
     run = partial(torch.nn.Sequential(*layers[:-1]), torch.rand(1, 3, 480, 640))
-    return float(np.median([_milliseconds(run) for _ in range(6)][1:]))
+    return float(np.median([milliseconds(run) for _ in range(6)][1:]))
 
 
 def _wide(frame: Frame) -> Frame:
@@ -68,6 +61,6 @@ def measure(shared: Path) -> Rows:
         "1280x720 RGB-D": _wide,
     }
     for label, change in changes.items():
-        times = [_milliseconds(partial(rank, change(each.frame), unit(each.imu[-1].acceleration))) for each in captures]
+        times = [milliseconds(partial(rank, change(each.frame), unit(each.imu[-1].acceleration))) for each in captures]
         median, p99 = np.percentile(times, [50, 99])
         yield label, {"median_ms": round(median, 1), "p99_ms": round(p99, 1), "times_faster": round(peer / median, 1)}

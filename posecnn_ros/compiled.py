@@ -25,7 +25,13 @@ def _cache_folder(package: Path) -> Path:
     kernels = [source for source in sources if b"posecnn_ros.compiled" in source]
     constants = [
         (here / name).read_bytes()
-        for name in ("network/layout.py", "geometry/camera.py", "geometry/symmetry.py", "objects/codes.py")
+        for name in (
+            "network/layout.py",
+            "geometry/camera.py",
+            "geometry/symmetry.py",
+            "objects/codes.py",
+            "objects/known.py",
+        )
     ]
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return root / "posecnn_jenga" / hashlib.sha256(b"".join(kernels + constants)).hexdigest()[:16]

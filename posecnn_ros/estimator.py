@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Blob, Detection, Frame, Scene
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.network.matching import Matcher
@@ -15,7 +16,7 @@ from posecnn_ros.objects.model import SURFACE, Model
 from posecnn_ros.refine.candidates import Candidate, distinct
 from posecnn_ros.refine.hypotheses import PERTURBATIONS
 from posecnn_ros.refine.inputs import NO_VOTES, Images, shape_of
-from posecnn_ros.refine.levelling import levelled, resting_normals
+from posecnn_ros.refine.levelling import levelled, levels
 from posecnn_ros.refine.masks import visible_instances
 from posecnn_ros.refine.pnp import solve_pnp
 from posecnn_ros.refine.posing import Poser
@@ -67,8 +68,8 @@ class Estimator:
         posed = self._pool.map(lambda job: self._poser.posed(frame, images, *job), jobs)
         candidates = distinct([each for each in posed if each.found.score >= least])
         if self._poser.align:
-            normals = resting_normals([each.found for each in candidates], images)
-            candidates = list(self._pool.map(levelled, candidates, normals))
+            planes = levels(Bodies([each.found for each in candidates]), images)
+            candidates = list(self._pool.map(levelled, candidates, planes))
         candidates = sorted((each for each in candidates if each.found.score >= least), key=lambda c: -c.found.score)
         instances = visible_instances(frame.camera, candidates)[0]
         blobs = self._blobs(frame, owners, proposals, instances, len(candidates) + 1)
@@ -84,16 +85,16 @@ class Estimator:
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for that."""
-        frame = Frame(np.zeros((64, 64, 3), np.uint8), None, Camera(400.0, 400.0, 32.0, 32.0, 64, 64))
-        self.estimate(frame)
+        frame = Frame(np.zeros((480, 640, 3), np.uint8), None, Camera(615.0, 615.0, 320.0, 240.0, 640, 480))
+        self._network.propose(frame)
         if not self.model.objects:
             return
-        obj, images = self.model.objects[0], Images.of(frame, np.zeros((64, 64), np.int16))
+        obj, images = self.model.objects[0], Images.of(frame, np.zeros((480, 640), np.int16))
         guess = Proposal(0, 64.0**2, 1.0, np.array([0, 0, 20 * obj.diameter]), np.eye(3)[None], np.ones(1))
         candidate = self._poser.aligned(self._poser.posed(frame, images, 0, guess, self.model.families[0][0]))
-        levelled(candidate, candidate.found.T_camera_object[:3, :3] @ obj.axes[0])
+        levelled(candidate, np.eye(3)[:2].copy())
         solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
-        resting_normals([candidate.found], images)
+        levels(Bodies([candidate.found]), images)
         visible_instances(frame.camera, [candidate])
 
     def _blobs(

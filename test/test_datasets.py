@@ -16,11 +16,14 @@ from posecnn_ros.cli.train import identities
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import invert, move, rigid
+from posecnn_ros.network.losses import UNKNOWN
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh_file import read_mesh
 from posecnn_ros.objects.model import BRICK, Catalogue
 from posecnn_ros.sources.inputs import read_captures, stored_frames
 from posecnn_ros.sources.results import Result, write_results
+from posecnn_ros.synthesis.pictures import Pictures
+from posecnn_ros.training import crops
 from posecnn_ros.training.real import as_shot, labelled_frames
 
 
@@ -177,3 +180,14 @@ def test_real_ycb_video_frames_match_their_meshes_and_poses(shared, tmp_path, ca
     assert posecnn(["evaluate", str(root), str(tmp_path / "r.csv"), "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert (figures["instances"], figures["auc_add"]) == (6, 0.8)
+
+
+def test_a_model_labelled_set_does_not_teach_that_what_it_missed_is_background(dataset, model, tmp_path, rng):
+    copy = shutil.copytree(dataset, tmp_path / "copy")
+    index = json.loads((copy / "dataset_info.json").read_text())
+    (copy / "dataset_info.json").write_text(json.dumps(index | {"labels": "model-labelled"}))
+    for folder, doubts in ((dataset, False), (copy, True)):
+        shot = as_shot(labelled_frames([folder], model)[0], model)
+        batch = crops.collate([crops.cut(rng, shot, model.objects, Pictures(np.zeros(0), [])) for _ in range(4)])
+        assert (batch.instances == -1).any()
+        assert bool((batch.instances == UNKNOWN).any()) == doubts

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from jenga_select.selection.gravity import GravityFilter, NoGravityError, corrected
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import turn
 from posecnn_ros.sources.capture import ImuSample
@@ -48,5 +49,5 @@ def test_gravity_starts_afresh_after_a_gap(jump):
 def test_a_stack_corrects_the_imus_bias_and_two_objects_do_not(shot, brick):
     biased = turn((0.04, 0.02, 0)) @ shot.up
     found = [Detection(brick, T, 1.0) for T in shot.T_camera_object]
-    assert np.allclose(corrected(biased, found), shot.up)
-    assert np.allclose(corrected(biased, found[:2]), biased)
+    assert np.allclose(corrected(biased, Bodies(found)), shot.up)
+    assert np.allclose(corrected(biased, Bodies(found[:2])), biased)

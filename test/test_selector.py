@@ -113,7 +113,7 @@ def test_poses_that_run_into_each_other_are_refused_unless_one_is_clearly_better
 
 
 def test_a_peg_in_a_hole_is_not_inside_the_brick(brick):
-    depths = Solid(brick).depth_of(np.array([(0, 0, 0), (0.055, 0, 0), (0.105, 0, 0), (0.2, 0, 0)]))
+    depths = Solid(brick).depth_of(np.array([(0, 0, 0), (0.055, 0, 0), (0.105, 0, 0), (0.2, 0, 0)]), np.eye(4)[None])[0]
     assert depths[[0, 2]] == pytest.approx([0.0355, 0.015], abs=0.005)
     assert (depths[[1, 3]] < 0).all()
 

@@ -1,14 +1,13 @@
 """Which way is up, from an IMU that must be standing still."""
 
 from collections import deque
-from collections.abc import Sequence
 
 import numpy as np
 
-from posecnn_ros.frame import Detection
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.geometry.directions import common_direction
 from posecnn_ros.geometry.transforms import unit
-from posecnn_ros.refine.levelling import AGREEMENT, QUORUM, parallel_axis
+from posecnn_ros.refine.levelling import AGREEMENT, QUORUM, parallel_axes
 from posecnn_ros.sources.capture import ImuSample
 
 G = 9.81
@@ -70,11 +69,9 @@ class GravityFilter:
         return forces.mean(0)
 
 
-def corrected(up: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
+def corrected(up: np.ndarray, bodies: Bodies) -> np.ndarray:
     """The accelerometer is 2 to 3 degrees off. Objects that agree on a direction near it know better."""
-    axes = [(found, parallel_axis(found, up, MAX_BIAS)) for found in detections]
-    upright = np.array(
-        [(*(found.T_camera_object[:3, :3] @ axis), found.score) for found, axis in axes if axis is not None]
-    )
-    agreed = common_direction(upright[:, :3], upright[:, 3], AGREEMENT, QUORUM) if len(upright) else None
+    axes = bodies.turned(parallel_axes(bodies, up, MAX_BIAS))
+    upright = axes.any(1)
+    agreed = common_direction(axes[upright], bodies.scores[upright], AGREEMENT, QUORUM)
     return up if agreed is None else agreed

@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jenga_select.grasping.clearance import Obstacles, thinned_cloud
+from jenga_select.grasping.clearance import Obstacles
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
+from jenga_select.grasping.points import thinned_cloud
 from jenga_select.selection.baselines import BASELINES, apply_baseline
 from jenga_select.selection.gravity import corrected
 from jenga_select.selection.plausibility import Solid, floats, interpenetrates
 from jenga_select.selection.reasons import Reason
 from jenga_select.selection.region import Region
 from jenga_select.selection.visibility import visibilities
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import move, rigid
+from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.objects.model import Model
 from posecnn_ros.settings import Settings, setting
 
@@ -56,7 +58,9 @@ class Selection:
 def unjudged(scene: Scene, problem: str) -> Selection:
     count = len(scene.detections)
     refused = dict.fromkeys(range(count), Reason.UNJUDGED)
-    return Selection([], refused, visibilities(scene), np.zeros(count), np.zeros(3), problem=problem)
+    return Selection(
+        [], refused, visibilities(scene, Bodies(scene.detections)), np.zeros(count), np.zeros(3), problem=problem
+    )
 
 
 class Selector:
@@ -74,25 +78,28 @@ class Selector:
         found = Detection(self._objects[0], rigid(translation=(0, 0, 1) - self._objects[0].centre), 1.0)
         camera, up = Camera(400.0, 400.0, 4.0, 4.0, 8, 8), np.array([0.0, 0.0, -1.0])
         scene = Scene([found], np.zeros((8, 8), np.uint16), np.zeros((8, 8), np.float32), camera)
-        visibilities(scene)
-        obstacles = Obstacles(scene)
+        bodies = Bodies([found])
+        visibilities(scene, bodies)
+        obstacles = Obstacles(scene, bodies, up)
         floats(scene, found, up)
-        obstacles.on_top_of(0, found, up)
-        obstacles.free_sides(0, found, up)
+        interpenetrates(bodies, 0, self._solids[found.obj.obj_id], has_depth=True)
+        obstacles.on_top_of(0)
+        obstacles.free_sides(np.arange(1))
         obstacles.in_the_way(0, np.eye(4), self.gripper.boxes(0.0))
 
     def select(self, scene: Scene, up: np.ndarray, region: Region | None = None) -> Selection:
         """`up` is the IMU's, in the camera's frame. Only objects whose centre is in `region` are offered."""
-        settings, found = self.settings, scene.detections
-        up = corrected(up, found) if settings.rule == "stack" else up
-        centres = np.array([move(each.T_camera_object, each.obj.centre) for each in found]).reshape(-1, 3)
-        heights, visible, scores = centres @ up, visibilities(scene), np.array([each.score for each in found])
-        refused = {i: Reason.OUTSIDE for i, centre in enumerate(centres) if region and not region.contains(centre)}
+        settings, found, bodies = self.settings, scene.detections, Bodies(scene.detections)
+        up = corrected(up, bodies) if settings.rule == "stack" else up
+        heights, visible, scores = bodies.centres @ up, visibilities(scene, bodies), bodies.scores
+        faults = {Reason.HIDDEN: visible < settings.min_visibility, Reason.DOUBTFUL: scores < settings.min_target_score}
+        faults = faults if settings.rule == "stack" else {}
+        if region:
+            faults[Reason.OUTSIDE] = ~region.contains(bodies.centres)
+        refused = {i: reason for reason, fails in faults.items() for i in np.flatnonzero(fails).tolist()}
         among = [i for i in range(len(found)) if i not in refused]
         if settings.rule == "stack":
-            refused |= {i: Reason.HIDDEN for i in among if visible[i] < settings.min_visibility}
-            refused |= {i: Reason.DOUBTFUL for i in among if scores[i] < settings.min_target_score}
-            outcomes = self._by_geometry(scene, [i for i in among if i not in refused], centres, visible * scores, up)
+            outcomes = self._by_geometry(scene, bodies, among, visible * scores, up) if among else {}
         else:
             measures = {"height": heights, "visibility": visible, "score": scores}
             order, failed = apply_baseline(settings.rule, among, measures, self._top_k, settings.min_visibility)
@@ -102,21 +109,21 @@ class Selector:
         return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
 
     def _by_geometry(
-        self, scene: Scene, among: list[int], centres: np.ndarray, merits: np.ndarray, up: np.ndarray
+        self, scene: Scene, bodies: Bodies, among: list[int], merits: np.ndarray, up: np.ndarray
     ) -> dict[int, Target | Reason]:
         """Go down the stack layer by layer until there are targets enough. They come in the order of their rank."""
-        found, heights, wanted = scene.detections, centres @ up, self._top_k
-        obstacles = Obstacles(scene) if among else None
+        found, heights, wanted = scene.detections, (bodies.centres @ up).tolist(), self._top_k
+        obstacles = Obstacles(scene, bodies, up)
         outcomes: dict[int, Target | Reason] = {}
         for layer in _layers(sorted(among, key=lambda i: -heights[i]), heights, found):
-            if obstacles and wanted and len(layer) > 1:
+            if wanted and len(layer) > 1:
                 # Within a layer, height is noise. An object with a free side each way comes out most easily.
-                free = {i: obstacles.free_sides(i, found[i], up) for i in layer}
-                layer.sort(key=lambda i: (-free[i].any(1).sum(), -free[i].sum(), -merits[i]))
+                free = obstacles.free_sides(np.array(layer))
+                layer[:] = [layer[k] for k in np.lexsort((-merits[layer], -free.sum((1, 2)), -free.any(2).sum(1)))]
             for i in layer:
                 if not wanted:
                     outcomes[i] = Reason.LOW
-                elif interpenetrates(scene, i, centres, self._solids[found[i].obj.obj_id]):
+                elif interpenetrates(bodies, i, self._solids[found[i].obj.obj_id], scene.depth is not None):
                     outcomes[i] = Reason.CLASHING
                 elif floats(scene, found[i], up):
                     outcomes[i] = Reason.FLOATING
@@ -132,7 +139,7 @@ class Selector:
         downward = -T_camera_tool[:, :3, 2] @ up
         order = np.argsort(-downward.round(3), kind="stable")
         if obstacles is not None:
-            if obstacles.on_top_of(index, found, up):
+            if obstacles.on_top_of(index):
                 return Reason.COVERED
             order = order[downward[order] >= np.cos(self.settings.max_tilt)]
         for k in order:
@@ -142,7 +149,7 @@ class Selector:
         return Reason.BLOCKED if len(order) else Reason.TILTED
 
 
-def _layers(order: list[int], heights: np.ndarray, found: list[Detection]) -> list[list[int]]:
+def _layers(order: list[int], heights: list[float], found: list[Detection]) -> list[list[int]]:
     """Split detections, highest first, where the height drops."""
     layers: list[list[int]] = []
     for i in order:

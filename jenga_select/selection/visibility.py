@@ -3,13 +3,17 @@
 import cv2
 import numpy as np
 
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Scene
-from posecnn_ros.render.patch import outline_area
+from posecnn_ros.render.patch import outline_areas
 
 
-def visibilities(scene: Scene) -> np.ndarray:
+def visibilities(scene: Scene, bodies: Bodies) -> np.ndarray:
     """One ratio for each detection. The part of an object outside the picture counts as hidden."""
     count = len(scene.detections) + 1
     visible = cv2.calcHist([scene.instances], [0], None, [count], [0, count]).ravel()[1:]
-    whole = [outline_area(found.obj.coarse, found.T_camera_object, scene.camera) for found in scene.detections]
-    return np.minimum(visible / np.array(whole, float), 1.0)
+    whole = np.empty(len(bodies))
+    for kind, obj in enumerate(bodies.objects):
+        mesh, mine = obj.coarse, bodies.kinds == kind
+        whole[mine] = outline_areas(mesh.vertices, mesh.faces, bodies.T_camera_object[mine], scene.camera)
+    return np.minimum(visible / whole, 1.0)

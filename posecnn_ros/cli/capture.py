@@ -16,6 +16,7 @@ from posecnn_ros.files import write_file
 from posecnn_ros.labelling.subtraction import EmptyScene
 from posecnn_ros.labelling.survey import Survey
 from posecnn_ros.objects.model import load_model
+from posecnn_ros.sources.bop import MODEL_LABELLED
 from posecnn_ros.sources.bop_writer import write_models, write_scene
 from posecnn_ros.sources.capture import Capture
 from posecnn_ros.sources.inputs import meshes_of, read_captures
@@ -41,7 +42,7 @@ def _read(path: Path) -> Iterable[Capture]:
 def _label(args: argparse.Namespace) -> str:
     model = load_model(args.model, args.meshes or meshes_of(args.input))
     survey = Survey(lambda: _read(args.input), Estimator(model))
-    write_models(args.out, model.objects, "model-labelled")
+    write_models(args.out, model.objects, MODEL_LABELLED)
     folder = next(path for n in itertools.count() if not (path := args.out / "train" / f"{n:06d}").exists())
     write_scene(folder, model.objects, survey.frames())
     return f"{folder}: {survey.labelled} of {survey.count} frames labelled; the rest repeat a view or are doubtful"

@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+_IDENTITY = np.eye(4)
+
 
 def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0)) -> np.ndarray:
-    T = np.eye(4)
+    T = _IDENTITY.copy()
     if rotation is not None:
         T[:3, :3] = rotation
     T[:3, 3] = translation
@@ -30,12 +32,12 @@ def invert(T: np.ndarray) -> np.ndarray:
 
 def move(T: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Transform points (..., 3) by one T, or one point by transforms (n, 4, 4)."""
-    return points @ np.swapaxes(T[..., :3, :3], -1, -2) + T[..., :3, 3]
+    return points @ T[..., :3, :3].swapaxes(-1, -2) + T[..., :3, 3]
 
 
 def unit(vectors: ArrayLike) -> np.ndarray:
     vectors = np.asarray(vectors, float)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return vectors / np.maximum(np.sqrt((vectors * vectors).sum(-1, keepdims=True)), 1e-30)
 
 
 def turn(rotation_vector: ArrayLike) -> np.ndarray:
@@ -46,11 +48,10 @@ def turn(rotation_vector: ArrayLike) -> np.ndarray:
 def frame_along(z: ArrayLike, x_hint: ArrayLike = (1, 0, 0)) -> np.ndarray:
     """A rotation whose third column is along `z` and whose first is as near `x_hint` as can be."""
     z = unit(z)
-    y = np.cross(z, np.asarray(x_hint, float))
-    if np.linalg.norm(y) < 1e-6:
-        y = np.cross(z, np.eye(3)[np.abs(z).argmin()])
-    y = unit(y)
-    return np.column_stack([np.cross(y, z), y, z])
+    z_cross = np.array([(0, -z[2], z[1]), (z[2], 0, -z[0]), (-z[1], z[0], 0)])  # np.cross takes five times as long
+    y = z_cross @ np.asarray(x_hint, float)
+    y = unit(y if y @ y >= 1e-12 else z_cross[:, np.abs(z).argmin()])
+    return np.column_stack([-z_cross @ y, y, z])
 
 
 def look_at(eye: np.ndarray, target: np.ndarray, roll: float = 0.0) -> np.ndarray:

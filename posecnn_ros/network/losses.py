@@ -14,12 +14,14 @@ from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import PoseCNN
 from posecnn_ros.objects.known import KnownObject
 
+UNKNOWN = -2  # a cell that may show anything
+
 
 class Batch(NamedTuple):
     """Pictures with m instances in all."""
 
     pictures: Tensor  # (n, h, w, 3) uint8
-    instances: Tensor  # (n, h / STRIDE, w / STRIDE) index of each cell's instance, or -1
+    instances: Tensor  # (n, h / STRIDE, w / STRIDE) index of each cell's instance, -1 for background, or UNKNOWN
     classes: Tensor  # (m,)
     centres: Tensor  # (m, 2) pixels
     sizes: Tensor  # (m,) the diameter on the picture, in pixels
@@ -108,8 +110,10 @@ def objective(
     labels, centres, features = network.dense(batch.pictures)
     cells = (batch.instances >= 0).nonzero(as_tuple=True)
     owner, centres = batch.instances[cells], centres[cells]
-    true_labels = torch.zeros_like(batch.instances).index_put(cells, batch.classes[owner] + 1)
-    terms = {"label": 3 * functional.cross_entropy(labels.flatten(0, 2), true_labels.flatten())}
+    true_labels = (batch.instances + 1).clamp(max=0).index_put(cells, batch.classes[owner] + 1)
+    terms = {
+        "label": 3 * functional.cross_entropy(labels.flatten(0, 2), true_labels.flatten(), ignore_index=UNKNOWN + 1)
+    }
 
     # Small objects count as much as large ones, and slivers less than objects in plain view.
     counts = torch.bincount(owner, minlength=len(batch.classes)).clamp(min=1)

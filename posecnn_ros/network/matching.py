@@ -22,7 +22,7 @@ class Matcher:
     """Any number of threads may call it at once."""
 
     def __init__(self, model: Model, regress: bool) -> None:
-        self._diameters = [obj.diameter for obj in model.shapes] + [1.0] * len(model.meshless)
+        self._diameters = model.diameters
         self._regress = regress
         self._session = open_session(model.folder / SURFACE, threads=1)
         with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:

@@ -31,8 +31,7 @@ class Proposal(NamedTuple):
 class Network:
     def __init__(self, model: Model, threads: int) -> None:
         self._dense, self._rotation = (open_session(model.folder / name, threads) for name in (DENSE, ROTATION))
-        # An object with no mesh counts as one metre across.
-        self._diameters = np.array([obj.diameter for obj in model.shapes] + [1.0] * len(model.meshless))
+        self._diameters = model.diameters
         self._usual, self._sizes = model.focal, [obj.diameter for obj in model.objects]
 
     def _focal(self, depth: np.ndarray | None) -> float:
@@ -40,7 +39,7 @@ class Network:
         readings = np.empty(0) if depth is None else depth[::16, ::16][depth[::16, ::16] > 0]
         if not len(readings) or not self._sizes:
             return self._usual
-        fitting = LARGEST * float(np.percentile(readings, 30)) / float(np.mean(self._sizes))
+        fitting = LARGEST * float(np.sort(readings)[int(0.3 * len(readings))]) * len(self._sizes) / sum(self._sizes)
         return min(max(fitting, self._usual / 4), self._usual)
 
     def propose(self, frame: Frame) -> tuple[np.ndarray, list[Proposal]]:

@@ -13,6 +13,7 @@ from posecnn_ros.objects.mesh import KEPT_FACES, Mesh
 from posecnn_ros.objects.simplify import simplified
 
 COARSE_FACES = 700  # enough for an object's depth and outline
+SURFACE_POINTS = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class KnownObject:
     @cached_property
     def surface(self) -> np.ndarray:
         """Points (n, 3) spread over the surface."""
-        return self.coarse.sample(600)[0]
+        return self.coarse.sample(SURFACE_POINTS)[0]
 
     @cached_property
     def coarse(self) -> Mesh:

@@ -47,6 +47,11 @@ class Catalogue:
         return [family[0].obj for family in self.families]
 
     @property
+    def diameters(self) -> np.ndarray:
+        """Of each class. An object with no mesh counts as one metre across."""
+        return np.array([obj.diameter for obj in self.shapes] + [1.0] * len(self.meshless))
+
+    @property
     def meshless_ids(self) -> dict[str, int]:
         first = 1 + max((obj.obj_id for obj in self.objects), default=0)
         return {name: obj_id for obj_id, name in enumerate(self.meshless, first)}

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection
-from posecnn_ros.geometry.transforms import invert, move, rigid
 from posecnn_ros.refine.inputs import Images, Instance
 
 MAX_OVERLAP = 0.3  # share of one object's core that may lie in another's before they are one
-_CORE = np.stack(np.meshgrid(*[(-0.25, 0, 0.25)] * 3), -1).reshape(-1, 3)
+_CORE = np.reshape(np.meshgrid(*[(-0.25, 0, 0.25)] * 3, 1), (4, -1))
 
 
 class Candidate(NamedTuple):
@@ -23,13 +23,13 @@ class Candidate(NamedTuple):
 
 def distinct(candidates: list[Candidate]) -> list[Candidate]:
     """Of poses that fill the same space, keep the best."""
-    kept: list[Candidate] = []
-    T_unit_camera = np.empty((0, 4, 4))  # into frames in which each kept object's box is the unit cube
-    for candidate in sorted(candidates, key=lambda c: -c.found.score):
-        obj = candidate.found.obj
-        T_camera_box = candidate.found.T_camera_object @ obj.T_object_box
-        core = T_unit_camera[:, :3, :3] @ move(T_camera_box, _CORE * obj.size).T + T_unit_camera[:, :3, 3:]
-        if not ((np.abs(core) < 0.4).all(1).mean(1) > MAX_OVERLAP).any():
-            kept.append(candidate)
-            T_unit_camera = np.append(T_unit_camera, [rigid(np.diag(1 / obj.size)) @ invert(T_camera_box)], 0)
-    return kept
+    candidates = sorted(candidates, key=lambda c: -c.found.score)
+    bodies = Bodies([each.found for each in candidates])
+    T_camera_unit = bodies.T_camera_box  # from frames in which each object's box is the unit cube
+    T_camera_unit[:, :3, :3] *= bodies.sizes[:, None]
+    cores = np.linalg.inv(T_camera_unit)[:, None, :3] @ (T_camera_unit @ _CORE)
+    clashes, kept = (np.abs(cores) < 0.4).all(2).mean(2) > MAX_OVERLAP, list[int]()
+    for index in range(len(candidates)):
+        if not clashes[kept, index].any():
+            kept.append(index)
+    return [candidates[index] for index in kept]

@@ -64,8 +64,7 @@ def align(
             add_pairs(system, camera, shape, pairs, T, MATCH_GATE)
             if levelling:
                 add_direction(system, rotated(T, row(level, 0)), row(level, 1), LEVEL_NOISE)
-            information = system[:, :6].copy()
-            take_step(system, T, pivot, shape.diameter)
+            information = take_step(system, T, pivot, shape.diameter)
     return T, information
 
 

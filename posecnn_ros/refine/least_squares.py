@@ -13,14 +13,14 @@ DAMPING = 0.03  # diameters: a step this long, or a turn of twice this in radian
 
 @helper
 def add(system: np.ndarray, by_turn: Vector, by_shift: Vector, residual: float, weight: float) -> None:
-    """Add one residual, with its derivatives."""
-    terms = by_turn + by_shift + (residual,)
+    """Add one residual, with its derivatives. A is symmetric, and `take_step` fills in its lower half."""
+    terms, flat = by_turn + by_shift + (residual,), system.flat
     for i in range(6):
-        for j in range(7):
-            system[i, j] += weight * terms[i] * terms[j]
+        for j in range(i, 7):
+            flat[7 * i + j] += weight * terms[i] * terms[j]
 
 
-@kernel
+@helper
 def add_on_picture(
     system: np.ndarray, camera: Camera, p: Vector, pivot: Vector, nu: float, nv: float, gap: float, weight: float
 ) -> None:
@@ -39,8 +39,12 @@ def add_direction(system: np.ndarray, axis: Vector, wanted: Vector, noise: float
 
 
 @kernel
-def take_step(system: np.ndarray, T: np.ndarray, pivot: Vector, diameter: float) -> None:
-    """Move T in place. Gauss-Jordan on the positive definite system; LAPACK's overhead would outweigh the step."""
+def take_step(system: np.ndarray, T: np.ndarray, pivot: Vector, diameter: float) -> np.ndarray:
+    """Move T in place, and return A. Gauss-Jordan, since LAPACK's overhead would outweigh the step."""
+    for i in range(6):
+        for j in range(i):
+            system[i, j] = system[j, i]
+    information = system[:, :6].copy()
     for i in range(3):
         system[i, i] += 1 / (2 * DAMPING) ** 2
         system[i + 3, i + 3] += 1 / (DAMPING * diameter) ** 2
@@ -51,6 +55,7 @@ def take_step(system: np.ndarray, T: np.ndarray, pivot: Vector, diameter: float)
                 for j in range(i, 7):
                     system[other, j] -= factor * system[i, j]
     nudge(T, np.array([system[i, 6] / system[i, i] for i in range(6)]), pivot)
+    return information
 
 
 @kernel

@@ -4,15 +4,13 @@ One face is too small to fix its own tilt through a metre of stereo noise. A sta
 and nor is the table that an object stands on.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.compiled import kernel
-from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.directions import common_direction
-from posecnn_ros.geometry.transforms import move, unit
+from posecnn_ros.geometry.transforms import unit
 from posecnn_ros.refine.candidates import Candidate
 from posecnn_ros.refine.icp import align
 from posecnn_ros.refine.inputs import Images, shape_of
@@ -28,34 +26,37 @@ TILE_AGREEMENT = np.radians(4)
 FLAT_TILES = 8  # that must agree on a plane
 
 
-def levelled(candidate: Candidate, normal: np.ndarray | None) -> Candidate:
+def levelled(candidate: Candidate, level: np.ndarray) -> Candidate:
+    """`level` is the candidate's row of `levels`."""
     found, instance, images = candidate
-    if normal is None or (axis := parallel_axis(found, normal)) is None:
+    if not level[0].any():
         return candidate
     shape = shape_of(found.obj)
-    T = align(images, shape, found.T_camera_object, instance, np.array([axis, normal]))[0]
+    T = align(images, shape, found.T_camera_object, instance, level)[0]
     fit = score(images, shape, T, instance)
     # An object that really leans fits clearly worse when it is made level.
     return candidate if fit < 0.9 * found.score else candidate.moved_to(T, fit)
 
 
-def resting_normals(detections: Sequence[Detection], images: Images) -> list[np.ndarray | None]:
-    """The normal of the plane that each object may lie in. Flat faces find it best; turned parts have few."""
-    shared, turned = shared_normal(detections), [found.obj.symmetry.axis is not None for found in detections]
-    plane = plane_normal(images.depth, images.camera) if any(turned) else None
-    return [plane if is_turned and plane is not None else shared for is_turned in turned]
+def levels(bodies: Bodies, images: Images) -> np.ndarray:
+    """(n, 2, 3): an axis of each object, or zero, and the normal of the plane that it may lie in.
+
+    Flat faces find that normal best; turned parts have few.
+    """
+    normals, turned = np.zeros((len(bodies), 3)), bodies.each(lambda obj: obj.symmetry.axis is not None) > 0
+    if (shared := shared_normal(bodies)) is not None:
+        normals[:] = shared
+    if turned.any() and (plane := plane_normal(images.depth, images.camera)) is not None:
+        normals[turned] = plane
+    return np.stack([parallel_axes(bodies, normals), normals], 1)
 
 
-def shared_normal(detections: Sequence[Detection]) -> np.ndarray | None:
+def shared_normal(bodies: Bodies) -> np.ndarray | None:
     """The direction in which most objects turn their best seen face, if enough of them agree."""
-    normals = []
-    for found in detections:
-        obj, T = found.obj, found.T_camera_object
-        axes = obj.axes @ T[:3, :3].T
-        facing = -axes @ unit(move(T, obj.centre))
-        best = np.argmax(np.abs(facing) / obj.size[: len(axes)])
-        normals.append(axes[best] * np.sign(facing[best]))
-    return common_direction(np.array(normals), np.array([found.score for found in detections]), AGREEMENT, QUORUM)
+    axes = bodies.turned(_axes(bodies))
+    facing = -(axes * unit(bodies.centres)[:, None]).sum(2)
+    best = np.arange(len(bodies)), (np.abs(facing) / bodies.sizes).argmax(1)
+    return common_direction(axes[best] * np.sign(facing[best])[:, None], bodies.scores, AGREEMENT, QUORUM)
 
 
 def plane_normal(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
@@ -87,8 +88,13 @@ def _tile_sums(depth: np.ndarray, camera: Camera) -> np.ndarray:
     return sums
 
 
-def parallel_axis(found: Detection, normal: np.ndarray, within: float = CAPTURE) -> np.ndarray | None:
-    """The object's axis, in its own frame, that points along `normal` or nearly so."""
-    along = found.obj.axes @ (normal @ found.T_camera_object[:3, :3])
-    best = np.abs(along).argmax()
-    return found.obj.axes[best] * np.sign(along[best]) if abs(along[best]) > np.cos(within) else None
+def parallel_axes(bodies: Bodies, normals: np.ndarray, within: float = CAPTURE) -> np.ndarray:
+    """Each object's axis, in its own frame, that points along its normal or nearly so; zero if there is none."""
+    axes = _axes(bodies)
+    along = (bodies.turned(axes) * normals[..., None, :]).sum(2)
+    best = np.arange(len(bodies)), np.abs(along).argmax(1)
+    return axes[best] * (np.sign(along[best]) * (np.abs(along[best]) > np.cos(within)))[:, None]
+
+
+def _axes(bodies: Bodies) -> np.ndarray:
+    return bodies.each(lambda obj: obj.axes * np.ones((3, 3)), 3, 3)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from posecnn_ros.frame import Detection, Frame
-from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.network.matching import Matcher
 from posecnn_ros.network.runtime import Proposal
 from posecnn_ros.objects.families import Family, Member
@@ -30,7 +29,9 @@ class Poser:
         """With depth, PoseCNN's own guess mostly aligns well. Where it does not, or without depth, look closer."""
         obj, R_first_object = member
         centre = proposal.centre * obj.diameter / self.families[proposal.label][0].obj.diameter
-        guesses = np.array([rigid(R, centre - R @ obj.centre) for R in proposal.rotations @ R_first_object])
+        guesses = np.zeros((len(proposal.odds), 4, 4))
+        guesses[:, :3, :3] = proposal.rotations @ R_first_object
+        guesses[:, :3, 3], guesses[:, 3, 3] = centre - guesses[:, :3, :3] @ obj.centre, 1
         shown = proposal.area / (obj.size[:2] * frame.camera.fx / centre[2]).prod()
         instance = Instance(index, proposal.area, proposal.certainty, centre_match(frame.camera, centre))
         voted = Candidate(Detection(obj, guesses[0], proposal.certainty * min(shown + 0.3, 1)), instance, images)

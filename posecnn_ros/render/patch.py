@@ -47,5 +47,13 @@ def render_patch(vertices: np.ndarray, faces: np.ndarray, T: np.ndarray, camera:
 
 def outline_area(mesh: Mesh, T: np.ndarray, camera: Camera) -> int:
     """The pixels that a mesh would cover with nothing in front of it, those outside the picture too. At least one."""
-    patch = render_patch(mesh.vertices, mesh.faces, T, camera, 80)
-    return max(int(np.count_nonzero(patch.depth)) * patch.step**2, 1)
+    return int(outline_areas(mesh.vertices, mesh.faces, np.array([T]), camera)[0])
+
+
+@kernel
+def outline_areas(vertices: np.ndarray, faces: np.ndarray, poses: np.ndarray, camera: Camera) -> np.ndarray:
+    areas = np.empty(len(poses))
+    for index in range(len(poses)):
+        patch = render_patch(vertices, faces, poses[index], camera, 80)
+        areas[index] = max((patch.faces >= 0).sum() * patch.step**2, 1)
+    return areas

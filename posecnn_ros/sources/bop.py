@@ -1,6 +1,7 @@
 """Read datasets in the BOP layout, whose lengths are millimetres."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from posecnn_ros.geometry.transforms import checked_rigid
 from posecnn_ros.sources.stored import Truth
 
 CAMERAS, IMU, POSES, INFO = "scene_camera.json", "scene_imu.json", "scene_gt.json", "scene_gt_info.json"
+INDEX, MODEL_LABELLED = "dataset_info.json", "model-labelled"
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 
 
@@ -27,6 +29,13 @@ class SceneFolder:
         if name not in self._tables:
             self._tables[name] = {} if optional and not (self.path / name).exists() else read_json(self.path / name)
         return self._tables[name]
+
+    @cached_property
+    def exhaustive(self) -> bool:
+        """A model leaves out the objects that it never found."""
+        index = self.path.absolute().parent.parent / INDEX
+        with reading(index, "the dataset's index"):
+            return not index.exists() or read_json(index).get("labels") != MODEL_LABELLED
 
     def frames(self) -> list["BopFrame"]:
         colours, depths = _images(self.path / "rgb"), _images(self.path / "depth")
@@ -42,6 +51,10 @@ class BopFrame:
     im_id: int
     colour_file: Path
     depth_file: Path | None
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.scene.exhaustive
 
     def frame(self, use_depth: bool) -> Frame:
         colour = read_image(self.colour_file)

@@ -20,7 +20,7 @@ from posecnn_ros.render.patch import render_patch
 from posecnn_ros.sources import bop, coco
 
 FORMAT = 1
-INDEX, COCO = "dataset_info.json", "scene_gt_coco.json"
+COCO = "scene_gt_coco.json"
 DEPTH_SCALE = 0.5  # millimetres a unit, which reaches 32 m
 
 
@@ -36,13 +36,13 @@ def write_models(root: Path, objects: Sequence[KnownObject], labelled_by: str) -
     """Every shard writes the same files here, so their folders can be merged."""
     facts = {str(obj.obj_id): _facts(obj) for obj in objects}
     index = {"format": FORMAT, "labels": labelled_by, "objects": {str(obj.obj_id): obj.name for obj in objects}}
-    for name, content in ((INDEX, index), ("models/models_info.json", facts)):
+    for name, content in ((bop.INDEX, index), ("models/models_info.json", facts)):
         if (root / name).exists() and read_json(root / name) != content:
             raise FileError(root, "a dataset of other objects or labels is there already; choose another folder")
     for obj in objects:
         write_mesh(root / f"models/obj_{obj.obj_id:06d}.ply", replace(obj.mesh, vertices=1000 * obj.mesh.vertices))
     write_file(root / "models/models_info.json", json.dumps(facts, indent=1).encode())
-    write_file(root / INDEX, json.dumps(index, indent=1).encode())
+    write_file(root / bop.INDEX, json.dumps(index, indent=1).encode())
 
 
 def _facts(obj: KnownObject) -> dict[str, Any]:

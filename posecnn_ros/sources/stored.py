@@ -23,6 +23,10 @@ class StoredFrame(Hashable, Protocol):
     @property
     def im_id(self) -> int: ...
 
+    @property
+    def exhaustive(self) -> bool:
+        """Whether every copy of a known object in it is labelled."""
+
     def frame(self, use_depth: bool) -> Frame: ...
 
     def acceleration(self) -> np.ndarray | None: ...

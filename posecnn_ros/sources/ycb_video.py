@@ -24,6 +24,7 @@ class YcbFrame:
     stem: Path  # such as data/0048/000001
     scene_id: int
     im_id: int
+    exhaustive = True
 
     def _file(self, ending: str) -> Path:
         return self.stem.with_name(self.stem.name + ending)

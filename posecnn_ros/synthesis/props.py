@@ -92,6 +92,16 @@ def ground(rng: np.random.Generator, pictures: Pictures, scale: float, busy: boo
     return [*bodies, block(scale * np.array([200, 200, 1]), rigid(R, (0, 0, -below - scale / 2)), floor)]
 
 
+def backdrop(rng: np.random.Generator, pictures: Pictures, scale: float, points: np.ndarray, away: np.ndarray) -> Body:
+    """A wall some way behind the `points`, for a camera that stands in the direction `away`."""
+    R = turn((0, 0, np.arctan2(away[1], away[0]) + rng.normal(0, 0.2)))
+    behind = (points @ R[:, 0]).min() - scale * rng.uniform(1, 5)
+    material = grainy(rng, any_colour(rng), 1.5 * scale, 1.0)
+    if rng.random() < 0.6:
+        material = printed(rng, pictures, scale * log_uniform(rng, 2, 10))
+    return block(scale * np.array([0.1, 60, 16]), rigid(R, behind * R[:, 0]), material)
+
+
 def bin_walls(rng: np.random.Generator, half: np.ndarray, scale: float) -> list[Body]:
     material, height = grainy(rng, any_colour(rng), scale, 0.3), scale * rng.uniform(0.4, 1.2)
     walls = []

@@ -41,6 +41,7 @@ class Shot:
     T_camera_object: np.ndarray  # (n, 4, 4)
     up: np.ndarray  # (3,) in the camera's frame
     zoom: float = 1.0  # of the model's focal length, at which it is to be learned
+    exhaustive: bool = True  # whether all that is not labelled is known to be background
 
 
 class Synthesiser:
@@ -68,25 +69,32 @@ class Synthesiser:
         target = (centres.mean(0) + centres[rng.integers(len(centres))]) / 2 + rng.normal(0, 0.3 * world.scale, 3)
         target[2] = centres[:, 2].max()
         tilt = np.radians(rng.uniform(62, 87) if low else rng.uniform(0, 62))
-        away = turn((0, 0, rng.uniform(0, 2 * np.pi))) @ (np.sin(tilt), 0, np.cos(tilt))
+        facing = world.kind == "wall" and rng.random() < 0.6  # a wall runs along x, and is mostly seen from the front
+        bearing = rng.normal(np.pi / 2, 0.35) if facing else rng.uniform(0, 2 * np.pi)
+        away = turn((0, 0, bearing)) @ (np.sin(tilt), 0, np.cos(tilt))
         distance = np.exp(rng.triangular(*np.log(self._distances or np.multiply(DISTANCES, world.scale))))
+        if low and rng.random() < 0.7:
+            world = replace(
+                world, bodies=[*world.bodies, props.backdrop(rng, self.pictures, world.scale, centres, away)]
+            )
+        shrink, glare = 1.0, props.log_uniform(rng, 2, 25) if rng.random() < (0.4 if low else 0.12) else 1.0
         if not self._distances and rng.random() < (0.4 if world.kind == "wall" else 0.05):
             # From close by, as a frame looks once its depth has had it shrunk: the same size, in steep perspective.
             shrink = rng.uniform(0.3, 0.7)
-            distance, camera = (
-                max(shrink * distance, 1.1 * world.scale),
-                camera._replace(fx=shrink * camera.fx, fy=shrink * camera.fy),
-            )
-            return replace(self.photograph(world, look_at(target + distance * away, target), camera), zoom=shrink)
-        return self.photograph(world, look_at(target + distance * away, target), camera)
+            distance = max(shrink * distance, 1.1 * world.scale)
+            camera = camera._replace(fx=shrink * camera.fx, fy=shrink * camera.fy)
+        return replace(self.photograph(world, look_at(target + distance * away, target), camera, glare), zoom=shrink)
 
-    def photograph(self, world: World, T_camera_world: np.ndarray, camera: Camera = CAMERA) -> Shot:
+    def photograph(self, world: World, T_camera_world: np.ndarray, camera: Camera = CAMERA, glare: float = 1.0) -> Shot:
+        """`glare` brightens the last body, the floor or the backdrop: it burns out, and the objects go dark."""
         count = len(world.classes)
         lighting = props.lighting(self.rng, np.array([0, 0, 0.3 * world.scale]), 3.6 * world.scale)
         seen = render_colour(world.bodies, lighting, self.pictures.textures, camera, T_camera_world)
         instances = np.where(seen.body < count, seen.body + 1, 0).astype(np.uint16)
         poses = T_camera_world @ np.array([body.T_world_body for body in world.bodies])[:count]
-        colour = expose(seen.radiance, self.rng.uniform(0.3, 1.15))
+        if glare > 1:
+            seen.radiance[seen.body == len(world.bodies) - 1] *= glare
+        colour = expose(seen.radiance, self.rng.uniform(0.3, 1.15) * glare**0.45)
         return Shot(colour, seen.depth, instances, camera, np.array(world.classes), poses, T_camera_world[:3, 2])
 
     def compose(self, kind: str | None = None) -> World:
@@ -97,7 +105,7 @@ class Synthesiser:
         heap, half = layouts.Heap(7 * scale), scale * rng.uniform(0.9, 1.8, 2)
         stuffs = [self._stuff(each) for each in self.objects]
         placed = getattr(self, f"_{kind}")(main, heap, half)
-        spread = rng.uniform(0, 0.15)
+        spread = rng.uniform(0, 0.5 if kind == "wall" else 0.15)
         bodies = [Body(self.objects[c].mesh, T, props.copy_of(rng, stuffs[c], spread)) for c, T in placed]
 
         if kind == "wall" and rng.random() < 0.8:

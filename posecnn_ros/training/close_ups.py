@@ -39,7 +39,7 @@ def frame_one(rng: np.random.Generator, shot: Shot, objects: Sequence[KnownObjec
     index = rng.choice(len(odds), p=odds / odds.sum())
     label, owner, slip = shot.classes[index], index + 1, rng.choice([1, 1, 1, 2.5])
     centre = pixels[index] + rng.normal(0, 0.02 * slip * sizes[index], 2)
-    if rng.random() < EMPTY:
+    if rng.random() < EMPTY and shot.exhaustive:
         elsewhere = rng.uniform(0, 1, 2) * (camera.width, camera.height)
         if (np.linalg.norm(pixels - elsewhere, axis=1) > 0.25 * sizes)[shot.classes == label].all():
             centre, owner = elsewhere, -1

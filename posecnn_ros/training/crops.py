@@ -9,7 +9,7 @@ import torch
 
 from posecnn_ros.geometry.transforms import ray_rotation, turn
 from posecnn_ros.network import layout
-from posecnn_ros.network.losses import Batch
+from posecnn_ros.network.losses import UNKNOWN, Batch
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.model import FOCAL
 from posecnn_ros.synthesis.pictures import Pictures
@@ -17,6 +17,7 @@ from posecnn_ros.synthesis.scenes import Shot
 from posecnn_ros.synthesis.sensor import degrade
 
 SIDE = 224
+RIM = 2  # cells around an object that count as background where other objects may be unlabelled
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,10 @@ def cut(
     seen = np.setdiff1d(cells, 0)
     classes, poses = shot.classes[seen - 1], shot.T_camera_object[seen - 1]
     centres, sizes = (each[seen - 1] for each in centres_and_sizes(shot, objects))
+    around = cv2.dilate(cells, np.ones((2 * RIM + 1,) * 2, np.uint8)) > 0
     return Crop(
         degrade(rng, picture),
-        np.where(cells > 0, np.searchsorted(seen, cells), -1),
+        np.where(cells > 0, np.searchsorted(seen, cells), np.where(around | shot.exhaustive, -1, UNKNOWN)),
         classes,
         camera.project(centres) @ linear.T + warp[:, 2],
         zoom * sizes,
@@ -88,7 +90,7 @@ def occlude(rng: np.random.Generator, pictures: Pictures, picture: np.ndarray, l
 
 def collate(crops: Sequence[Crop]) -> Batch:
     firsts = np.cumsum([0, *(len(crop.classes) for crop in crops)])
-    instances = [np.where(c.instances < 0, -1, c.instances + i) for c, i in zip(crops, firsts, strict=False)]
+    instances = [np.where(c.instances < 0, c.instances, c.instances + i) for c, i in zip(crops, firsts, strict=False)]
     return Batch(
         torch.tensor(np.array([crop.picture for crop in crops])),
         torch.tensor(np.array(instances)),

@@ -1,6 +1,6 @@
 """Labelled frames and pasted cut-outs, in the form in which training takes synthetic shots."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,6 @@ from posecnn_ros.synthesis.pasting import Collage
 from posecnn_ros.synthesis.scenes import CAMERA, Shot
 
 HIDDEN = 0.015  # metres in front of a surface at which a reading hides it, as BOP has it
-Source = Callable[[np.random.Generator], Shot]
 
 
 def labelled_frames(folders: Sequence[Path], catalogue: Catalogue) -> list[StoredFrame]:
@@ -54,7 +53,8 @@ def as_shot(stored: StoredFrame, catalogue: Catalogue) -> Shot:
             poses.append(member.pose_of(first, truth.T_camera_object))
             nearest[shows], instances[shows] = depth[shows], len(poses)
             taught[shows] = depth[shows] * first.diameter / member.obj.diameter
-    return Shot(frame.colour, taught, instances, frame.camera, np.array(classes), np.array(poses), np.zeros(3))
+    facts = np.array(classes), np.array(poses), np.zeros(3)
+    return Shot(frame.colour, taught, instances, frame.camera, *facts, exhaustive=stored.exhaustive)
 
 
 def collage_as_shot(collage: Collage, catalogue: Catalogue) -> Shot:

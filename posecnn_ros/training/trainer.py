@@ -32,6 +32,7 @@ from posecnn_ros.training.team import Team
 CROPS, CLOSE_UPS = 16, 48  # in each step; the two take about as long
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7  # of the run, at its end, over which the learning rate falls to zero
+TUNING_RATE = 0.2  # of the learning rate, when a model adds real pictures of objects that it knows
 CHECKPOINT_SECONDS = 60
 
 
@@ -64,7 +65,8 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
             folder / "samples.jpg",
             sheet(list(next(each for each in next(batches) if each is not None).pictures.numpy())),
         )
-    losses = _run(learner, batches, progress, 60 * recipe.minutes, saved, team)
+    peak = TUNING_RATE if (frames or cutouts) and team.leaders(lambda: bool(_continued(catalogue, recipe))) else 1.0
+    losses = _run(learner, batches, progress, 60 * recipe.minutes, peak, saved, team)
     team.part()
     if not team.leads:
         return False
@@ -104,10 +106,14 @@ def _plan(catalogue: model.Catalogue, saved: Path, recipe: Recipe) -> tuple[mode
         if not (resumed := catalogue.continuing(progress.objects)):
             raise FileError(saved, "an unfinished run on other meshes; choose another output folder")
         return resumed, progress, True
-    continued = catalogue.continuing(model.read_subjects(recipe.start_model)) if recipe.start_model else None
+    continued = _continued(catalogue, recipe)
     if recipe.only and recipe.start and not continued:
         raise FileError(recipe.start, "a model of other meshes, so both stages must be trained: leave out --only")
     return continued or catalogue, checkpoint.Progress((continued or catalogue).subjects), continued is not None
+
+
+def _continued(catalogue: model.Catalogue, recipe: Recipe) -> model.Catalogue | None:
+    return catalogue.continuing(model.read_subjects(recipe.start_model)) if recipe.start_model else None
 
 
 def _begin(learner: Learner, saved: Path, source: Path | None, same_objects: bool) -> None:
@@ -127,7 +133,13 @@ def _begin(learner: Learner, saved: Path, source: Path | None, same_objects: boo
 
 
 def _run(
-    learner: Learner, batches: Iterator[Step], progress: checkpoint.Progress, total: float, saved: Path, team: Team
+    learner: Learner,
+    batches: Iterator[Step],
+    progress: checkpoint.Progress,
+    total: float,
+    peak: float,
+    saved: Path,
+    team: Team,
 ) -> dict[str, float]:
     """Until `total` seconds have gone into it. Returns the smoothed losses."""
     began, last_saved, smooth = time.monotonic() - progress.seconds, progress.seconds, dict[str, float]()
@@ -135,7 +147,7 @@ def _run(
     with tqdm(total=100, bar_format=layout, mininterval=5, disable=not team.leads) as bar:
         while progress.seconds < total:
             rate = min((progress.steps + 1) / WARM_UP_STEPS, 1, (1 - progress.seconds / total) / DECAY_SHARE)
-            terms = learner.learn(next(batches), rate)
+            terms = learner.learn(next(batches), peak * rate)
             progress.steps += 1
             progress.seconds = team.leaders(lambda: time.monotonic() - began)
             smooth = {k: 0.98 * smooth.get(k, v) + 0.02 * v for k, v in terms.items()}
