@@ -32,6 +32,14 @@ if(NOT INTERFACES_ONLY)
     file(WRITE ${program} "#!${Python3_EXECUTABLE}\nfrom ${CMAKE_MATCH_2} import main\n\nraise SystemExit(main())\n")
     install(PROGRAMS ${program} DESTINATION lib/${PROJECT_NAME})
   endforeach()
+
+  # What an installation can get wrong: the messages, the model and the nodes. `make test` runs the rest.
+  if(BUILD_TESTING)
+    find_package(ament_cmake_pytest REQUIRED)
+    foreach(name config estimator bags nodes)
+      ament_add_pytest_test(${name} test/test_${name}.py TIMEOUT 900 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    endforeach()
+  endif()
 endif()
 
 ament_package()

@@ -33,5 +33,10 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 DATA ?= ../shared
-bench: $(READY)
+# The peers' OpenCV cannot share an environment with ours.
+.venv/peers: $(READY)
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet open3d-cpu small_gicp opencv-contrib-python-headless
+
+bench: .venv/peers
 	$(BIN)/python benchmarks/run.py $(DATA)

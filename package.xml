@@ -34,6 +34,20 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- The Python libraries that have no rosdep key, or only an older version there, come from pip: docs/install.md. -->
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>libusb-1.0</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
+
+  <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>iproute2</test_depend>
+
   <member_of_group>rosidl_interface_packages</member_of_group>
 
   <export>

@@ -22,7 +22,7 @@ def _layer(brick: KnownObject, count: int) -> tuple[Scene, np.ndarray]:
     """The worst case: all lie in the top layer and in full view, so all must be compared."""
     grid, pitch = np.array(GRIDS[count]), brick.size[:2] + 0.005
     T_camera_world = look_at(np.array([0, -0.3, 1.7]) * (grid * pitch).max(), np.zeros(3))
-    places = (np.indices(grid).reshape(2, -1).T[:count] - (grid - 1) / 2) * pitch
+    places = (np.indices(GRIDS[count]).reshape(2, -1).T[:count] - (grid - 1) / 2) * pitch
     found = [Detection(brick, T_camera_world @ rigid(None, (*xy, 0)), 0.9) for xy in places]
     points = np.concatenate([all_moved(each.T_camera_object, brick.mesh.vertices) for each in found])
     faces = np.concatenate([brick.mesh.faces + i * len(brick.mesh.vertices) for i in range(count)])

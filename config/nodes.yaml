@@ -3,8 +3,12 @@
 
 /**/camera_node:
   ros__parameters:
-    # A BOP folder or image, a RealSense recording, or 'demo'; empty takes the camera.
+    # A new folder, in which to record the camera's topics as a bag.
+    record: ""
+    # A bag, a BOP folder or image, a RealSense recording, or 'demo'; empty takes the camera.
     source: ""
+    # A part of the colour topic's name, for a bag with several.
+    camera: ""
     # The camera's serial number; empty takes the first found.
     serial: ""
     # Of the camera's colour image. 160 to 1920.
@@ -32,7 +36,9 @@
     matching: "codes"
     # Threads for the network and the refinement; 0 takes the cores, up to 8. 0 to 64.
     threads: 0
-    # Wait for aligned depth and refine with it; false works from colour alone.
+    # Where the networks run; cuda needs onnxruntime-gpu. One of cpu, cuda.
+    device: "cpu"
+    # Wait for depth and refine with it; false works from colour alone.
     use_depth: true
 
 /**/selector_node:
@@ -61,7 +67,7 @@
     calibration: ""
     # Rank this Detection3DArray topic instead of posecnn_node's scenes.
     detections_topic: ""
-    # Check those detections against the camera's aligned depth.
+    # Check those detections against the camera's depth.
     use_depth: true
     # The frame of the published poses; empty keeps the camera's.
     target_frame: ""
@@ -95,6 +101,8 @@
     model: ""
     # A folder of meshes, for a model that holds none.
     meshes: ""
+    # A new folder, in which to record the camera's topics as a bag.
+    record: ""
     # In the stack. 1 to 36.
     objects: 9
     # Of the stack, its looks and the camera's errors.

@@ -15,8 +15,8 @@ def generate_launch_description() -> LaunchDescription:
             argument("mode", "run, step (slow, asking before each move) or dry_run."),
             argument("camera", "Start camera_node; false if realsense-ros publishes instead.", "true"),
             *common("r1/base"),
-            node("camera_node", {}, IfCondition(LaunchConfiguration("camera")), source=""),
-            node("posecnn_node", MODEL),
+            node("camera_node", {"record": str}, IfCondition(LaunchConfiguration("camera")), source=""),
+            node("posecnn_node", MODEL | {"device": str}),
             node("selector_node", MODEL | {"cell": str, "calibration": str}),
             node("arm_node", MODEL | {"cell": str, "calibration": str, "mode": str}),
         ]

@@ -17,8 +17,8 @@ def generate_launch_description() -> LaunchDescription:
             argument("mode", "run, step (slow, asking before each move) or dry_run."),
             *isolated("sim"),
             *common("r1/base", simulated=True),
-            node("sim_node", shared | {"objects": int, "seed": int, "board": bool}),
-            node("posecnn_node", MODEL, use_sim_time=True),
+            node("sim_node", shared | {"objects": int, "seed": int, "board": bool, "record": str}),
+            node("posecnn_node", MODEL | {"device": str}, use_sim_time=True),
             node("selector_node", shared | {"calibration": str}, use_sim_time=True, cell="simulated"),
             # Never the real cell's journal, whatever the parameter file says.
             node(

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Blob, Detection, Frame, Scene
 from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.health import frame_problem
 from posecnn_ros.network.matching import Matcher
 from posecnn_ros.network.runtime import Network, Proposal
 from posecnn_ros.objects.model import SURFACE, Model
@@ -38,6 +40,7 @@ class EstimatorSettings(Settings):
         "codes", "How a close look ties pixels to the surface.", choices=("codes", "coordinates", "none")
     )
     threads: int = setting(0, "Threads for the network and the refinement; 0 takes the cores, up to 8.", (0, 64))
+    device: str = setting("cpu", "Where the networks run; cuda needs onnxruntime-gpu.", choices=("cpu", "cuda"))
 
 
 class Estimator:
@@ -47,13 +50,16 @@ class Estimator:
         """Without `align` it reports what the networks say, untested. That is for comparisons, so no node offers it."""
         self.model, self.settings = model, settings or EstimatorSettings()
         threads = self.settings.threads or min(len(os.sched_getaffinity(0)), 8)
-        self._network = Network(model, threads)
+        self._network = Network(model, threads, self.settings.device)
         matches = self.settings.matching != "none" and SURFACE in model.files
-        matcher = Matcher(model, regress=self.settings.matching == "coordinates") if matches else None
+        matcher = Matcher(model, self.settings.matching == "coordinates", self.settings.device) if matches else None
         self._poser = Poser(model.families, matcher, self.settings.perturbations, align)
         self._pool = ThreadPoolExecutor(threads)
+        cv2.setNumThreads(1)  # OpenCV's own pool would spin beside ours
 
     def estimate(self, frame: Frame) -> Scene:
+        if problem := frame_problem(frame):
+            return Scene([], np.zeros(frame.colour.shape[:2], np.uint16), frame.depth, frame.camera, problem=problem)
         return self.complete(frame, *self._network.propose(frame))
 
     def complete(self, frame: Frame, owners: np.ndarray, proposals: list[Proposal]) -> Scene:

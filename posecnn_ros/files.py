@@ -51,11 +51,14 @@ def read_text(path: Path) -> str:
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
     with reading(path, "the image"):
-        data = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(data, flags) if data.size else None
-        if image is None:
-            raise ValueError("it is damaged, or not a picture")
-        return image
+        return decode_image(np.fromfile(path, np.uint8), flags)
+
+
+def decode_image(data: np.ndarray, flags: int) -> np.ndarray:
+    image = cv2.imdecode(data, flags) if data.size else None
+    if image is None:
+        raise ValueError("it is damaged, or not a picture")
+    return image
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -27,6 +27,10 @@ class Detection:
     score: float  # 0 to 1: how well the pose explains the picture
     track: int = 0  # the same for one object in successive frames; 0 if it is not being followed
 
+    def __str__(self) -> str:
+        place = ", ".join(f"{value:.3f}" for value in self.T_camera_object[:3, 3])
+        return f"{self.obj.name} at ({place}) m, score {self.score:.2f}"
+
 
 @dataclass(frozen=True)
 class Blob:

@@ -33,6 +33,15 @@ class FaultError(Exception):
     """Work must stop. The message gives the cause and its remedy."""
 
 
+def check_status(status: Status) -> None:
+    if status.e_stopped or not status.automatic:
+        raise FaultError(explain(103 if status.e_stopped else 104))
+    if status.error_codes:
+        raise FaultError(f"alarm {', '.join(map(str, status.error_codes))} is active; remove its cause, then reset")
+    if status.in_error:
+        raise FaultError("a contact stop, or HOLD during a move, has stopped the arm; free or release it, then reset")
+
+
 class Driver:
     def __init__(self, controller: Controller, cell: Cell, clock: Callable[[], float]) -> None:
         self.controller, self._cell, self.now = controller, cell, clock
@@ -61,14 +70,7 @@ class Driver:
         status = self.status
         if not np.isfinite(self.q).all():
             raise FaultError("joint_states holds values that are not finite")
-        if status.e_stopped or not status.automatic:
-            raise FaultError(explain(103 if status.e_stopped else 104))
-        if status.error_codes:
-            raise FaultError(f"alarm {', '.join(map(str, status.error_codes))} is active; remove its cause, then reset")
-        if status.in_error:
-            raise FaultError(
-                "a contact stop, or HOLD during a move, has stopped the arm; free or release it, then reset"
-            )
+        check_status(status)
         if self._ready and not status.motion_possible:
             raise FaultError("motion is no longer possible: HOLD is on, the key has left REMOTE, or the servos are off")
 

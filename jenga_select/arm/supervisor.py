@@ -16,6 +16,7 @@ from jenga_select.grasping.grippers import Gripper
 from posecnn_ros.errors import InputError
 
 CAMERA_TIMEOUT = 2.0  # seconds
+STAMP_AGES = (-0.5, CAMERA_TIMEOUT)  # that targets may have on arrival
 STALL = 0.25  # seconds between ticks
 INTERRUPTED = "arm_node ended in the middle of its work; check the cell, then reset"
 
@@ -185,7 +186,7 @@ class Supervisor:
         view, now = self.cycle.newest_view, self.driver.now()
         if view is None or now - self._view_arrived > CAMERA_TIMEOUT:
             raise FaultError("no targets arrive: the camera, posecnn_node or selector_node is dead; see /diagnostics")
-        if not -0.5 < self._view_arrived - view.stamp < CAMERA_TIMEOUT:
+        if not STAMP_AGES[0] < self._view_arrived - view.stamp < STAMP_AGES[1]:
             raise FaultError(
                 f"the targets are stale: they arrive {self._view_arrived - view.stamp:.1f} s after their stamp"
             )

@@ -7,12 +7,12 @@ import numpy as np
 
 from jenga_select.calibration.board import find_corners
 from jenga_select.selection.gravity import GravityFilter, NoGravityError
-from posecnn_ros.geometry.camera import Camera
+from posecnn_ros.geometry.camera import CAMERA_LINK, Camera
 from posecnn_ros.geometry.tree import NoTransformError, TransformTree
-from posecnn_ros.sources.messages import from_pose, imu_sample, seconds, to_frame
+from posecnn_ros.sources.messages import add_transforms, imu_sample, seconds
+from posecnn_ros.sources.streams import FrameMessages
 
-TOPICS = {"colour": "color/image_raw", "info": "color/camera_info", "imu": "imu", "tf": "tf", "static": "tf_static"}
-CAMERA_LINK = "camera_link"
+KINDS = ("colour", "info", "imu", "tf", "static")
 STOOD = 0.2  # seconds before and after a picture, so that clocks that differ by less do no harm
 STILL = 1e-4  # metres and radians
 ANOTHER = 0.02  # metres or radians from every pose so far
@@ -30,7 +30,7 @@ class Still(NamedTuple):
 
 
 class Stills:
-    """`on` takes the messages of TOPICS."""
+    """`on` takes the messages of KINDS."""
 
     def __init__(self, base_frame: str, flange_frame: str) -> None:
         self.kept, self.problems = list[Still](), dict[str, str]()  # the last of each kind
@@ -52,10 +52,7 @@ class Stills:
                 except (NoTransformError, NoGravityError) as error:
                     self.problems[type(error).__name__] = str(error)
         else:
-            for each in message.transforms:
-                T = from_pose(each.transform.translation, each.transform.rotation)
-                stamp = seconds(each.header.stamp) if kind == "tf" else None
-                self._tree.add(each.header.frame_id, each.child_frame_id, T, stamp)
+            add_transforms(self._tree, message, static=kind == "static")
 
     def _consider(self, image: Any) -> None:
         stamp, frame_id, lookup = seconds(image.header.stamp), image.header.frame_id, self._tree.lookup
@@ -63,7 +60,7 @@ class Stills:
         known = any(np.abs(poses[0] - still.T_base_flange).max() < ANOTHER for still in self.kept)
         if self._info is None or known or len(self.kept) == MOST or np.ptp(poses, axis=0).max() > STILL:
             return
-        acceleration, frame = self._gravity.acceleration(stamp), to_frame(image, None, self._info)
+        acceleration, frame = self._gravity.acceleration(stamp), FrameMessages(image, None, self._info).frame()
         if (corners := find_corners(frame.colour)) is None:
             self.problems["board"] = "some pictures do not show the board"
             return

@@ -8,10 +8,10 @@ from jenga_select.arm.cell import Cell, read_cell
 from jenga_select.calibration import board
 from jenga_select.calibration.file import read_calibration, write_calibration
 from jenga_select.calibration.solve import calibrate as solve
-from jenga_select.calibration.stills import TOPICS, Stills
-from posecnn_ros.errors import InputError, needs
+from jenga_select.calibration.stills import KINDS, Stills
+from posecnn_ros.errors import FileError, InputError, needs
 from posecnn_ros.files import write_image
-from posecnn_ros.sources.rosbag import read_bag
+from posecnn_ros.sources.rosbag import open_bag
 
 
 def calibrate(args: argparse.Namespace) -> None:
@@ -27,8 +27,12 @@ def calibrate(args: argparse.Namespace) -> None:
             from jenga_select.nodes.calibrating import watch_tour
         watch_tour(stills)
     else:
-        for kind, message in read_bag(args.bag, TOPICS):
-            stills.on(kind, message)
+        with open_bag(args.bag) as bag:
+            topics = bag.topics(use_depth=False)
+            if missing := [kind for kind in KINDS if kind not in topics]:
+                raise FileError(args.bag, f"it has no {' or '.join(missing).replace('static', 'tf_static')} topic")
+            for kind, message in bag.messages(topics):
+                stills.on(kind, message)
     try:
         calibration = solve(stills.kept)
     except InputError as error:

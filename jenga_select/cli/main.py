@@ -1,13 +1,7 @@
-"""The `jenga` subcommands. Each imports what it needs when run, so that --help is instant."""
+"""The `jenga` command's arguments."""
 
 import argparse
-import json
-import sys
-import time
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 from posecnn_ros.cli.common import (
@@ -15,85 +9,33 @@ from posecnn_ros.cli.common import (
     add_estimator_options,
     add_frame_options,
     add_model_options,
+    add_report_option,
     add_units_option,
     lazily,
     positive,
     run,
     whole,
 )
-from posecnn_ros.errors import FileError, InputError, needs
 
 
-def rank(args: argparse.Namespace) -> None:
-    from jenga_select.selection.gravity import GravityFilter, NoGravityError
-    from jenga_select.selection.overlay import draw_selection
-    from jenga_select.selection.selector import Selector, SelectorSettings, unjudged
-    from posecnn_ros.cli.offline import OfflineRun, Outcome
-    from posecnn_ros.frame import Scene
-    from posecnn_ros.sources.capture import Capture
-
-    settings = SelectorSettings(rule=args.rule, gripper=args.gripper, grippers_file=args.grippers)
-    offline = OfflineRun(args)
-    selector, gravity, problems = Selector(offline.estimator.model, settings), GravityFilter(), list[str]()
-    selector.warm_up()
-
-    def process(capture: Capture, scene: Scene) -> Outcome:
-        for sample in capture.imu:
-            gravity.add(sample)
-        try:
-            selection = selector.select(scene, capture.T_colour_imu[:3, :3] @ gravity.up(capture.stamp))
-        except NoGravityError as error:
-            selection = unjudged(scene, str(error))
-        problems.append(selection.problem)
-        rows = [(scene.detections[target.detection], 1 / place) for place, target in enumerate(selection.targets, 1)]
-        return rows, lambda: draw_selection(capture.frame.colour, scene, selection)
-
-    results = offline.run(process)
-    if unranked := Counter(filter(None, problems)):
-        message = f"no gravity in {unranked.total()} of {len(problems)} frames: {unranked.most_common(1)[0][0]}"
-        if unranked.total() == len(problems):
-            raise FileError(args.input, message)
-        print(f"{args.input}: {message}", file=sys.stderr)
-    offline.write(results)
-
-
-def simulate(args: argparse.Namespace) -> None:
-    import numpy as np
-
-    from posecnn_ros.objects.model import load_model
-
-    with needs("sim"):
-        from jenga_select.simulation.setup import Setup
-        from jenga_select.simulation.stacks import COUNTS
-        from jenga_select.simulation.trials import Trials
-    trials = Trials(Setup(load_model(args.model, args.meshes), args.gripper), args.rule)
-    began, tallies = time.perf_counter(), []
-    for number in range(args.stacks):
-        rng = np.random.default_rng([args.seed, number])
-        count = args.objects or int(rng.integers(COUNTS[0], COUNTS[1] + 1))
-        prefix = f"stack {number + 1}, {count} objects,"
-        tallies.append(asdict(trials.clear(rng, count, partial(print, prefix, file=sys.stderr))))
-    total = {key: (max if key.startswith("max") else sum)(each[key] for each in tallies) for key in tallies[0]}
-    total["seconds_per_attempt"] = (time.perf_counter() - began) / max(total["attempts"], 1)
-    total = {key: round(value, 2) for key, value in total.items()}
-    print(json.dumps(total) if args.json else "\n".join(f"{key:20} {value}" for key, value in total.items()))
-
-
-def demo(args: argparse.Namespace) -> None:
-    try:
-        from jenga_select.nodes.demo import run_demo
-    except ModuleNotFoundError as error:
-        raise InputError(f"the demo needs ROS 2 and this package's messages ({error}); run `make demo`") from error
-    run_demo(args.out)
-
-
-def _add_choice_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rule", default="stack", help="stack (the default), paper, swapped, inertial, vision, confidence or random"
-    )
+def _add_gripper_options(parser: argparse.ArgumentParser, file: bool = True) -> None:
     parser.add_argument(
         "--gripper", default="", help="a name or kind (default: the taught one, or the first that fits)"
     )
+    if file:
+        parser.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
+
+
+def _add_rule_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rule", default="stack", help="stack (the default), paper, swapped, inertial, vision, confidence or random"
+    )
+
+
+def _add_listening_options(parser: argparse.ArgumentParser, seconds: int) -> None:
+    parser.add_argument("--seconds", type=positive, default=seconds, help=f"to listen for (default: {seconds})")
+    parser.add_argument("--namespace", default="", help="of the cell's nodes")
+    add_model_options(parser)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -102,9 +44,33 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     sub = commands.add_parser("rank", help="rank the targets in every frame")
     add_frame_options(sub)
-    _add_choice_options(sub)
-    sub.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
-    sub.set_defaults(command=rank)
+    _add_rule_option(sub)
+    _add_gripper_options(sub)
+    sub.set_defaults(command=lazily("jenga_select.cli.rank", "rank"))
+
+    sub = commands.add_parser(
+        "replay", help="rank every frame, and end with status 3 unless the targets are as expected"
+    )
+    add_frame_options(sub, needs_out=False)
+    sub.add_argument("--expect", type=Path, required=True, metavar="FILE", help="what `jenga rank` wrote earlier")
+    sub.add_argument("--mm", type=positive, default=5, help="that a target may move (default: 5)")
+    sub.add_argument("--degrees", type=positive, default=3, help="that a target may turn (default: 3)")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    _add_rule_option(sub)
+    _add_gripper_options(sub)
+    sub.set_defaults(command=lazily("jenga_select.cli.rank", "replay"))
+
+    sub = commands.add_parser("doctor", help="check a running cell, and say how to mend what is wrong; nothing moves")
+    sub.add_argument("--cell", metavar="FILE", help="the cell file, or simulated")
+    sub.add_argument("--calibration", type=Path, metavar="FILE", help="in place of any that the cell file names")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    _add_listening_options(sub, 4)
+    sub.set_defaults(command=lazily("jenga_select.cli.live", "doctor"))
+
+    sub = commands.add_parser("report", help="watch the running nodes, and write an HTML report")
+    sub.add_argument("--out", type=Path, required=True, metavar="FILE")
+    _add_listening_options(sub, 30)
+    sub.set_defaults(command=lazily("jenga_select.cli.live", "report"))
 
     sub = commands.add_parser("evaluate", help="score ranked targets, or compare all rules, on a labelled dataset")
     sub.add_argument("dataset", type=Path, help="a BOP folder with graspable labels")
@@ -131,8 +97,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("mesh", type=Path, nargs="?", metavar="MESH", help="(default: those of --model)")
     add_units_option(sub)
     add_model_options(sub)
-    sub.add_argument("--gripper", default="", help="a name or kind (default: the taught one, or the first that fits)")
-    sub.add_argument("--grippers", default="", metavar="FILE", help="a YAML file of grippers")
+    _add_gripper_options(sub)
     sub.add_argument("--picture", type=Path, metavar="FILE", help="draw them")
     sub.add_argument("--json", action="store_true", help="print JSON")
     sub.set_defaults(command=lazily("jenga_select.cli.grasps", "grasps"))
@@ -159,12 +124,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("--objects", type=whole(1, 36), help="in each stack (default: 9 to 36 at random)")
     sub.add_argument("--json", action="store_true", help="print JSON")
     add_model_options(sub)
-    _add_choice_options(sub)
-    sub.set_defaults(command=simulate)
+    _add_rule_option(sub)
+    _add_gripper_options(sub, file=False)
+    add_report_option(sub)
+    sub.set_defaults(command=lazily("jenga_select.cli.simulate", "simulate"))
 
     sub = commands.add_parser("demo", help="rank and clear a built-in stack over ROS")
     sub.add_argument(
         "--out", type=Path, default=Path("out"), metavar="DIR", help="for the picture and film (default: out)"
     )
-    sub.set_defaults(command=demo)
+    sub.add_argument("--record", type=Path, metavar="BAG", help="a new folder, for a bag of the ranked stack")
+    sub.set_defaults(command=lazily("jenga_select.cli.live", "demo"))
     return run(parser, argv)

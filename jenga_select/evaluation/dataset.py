@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from jenga_select.evaluation.labels import label
+from jenga_select.selection.gravity import G
 from posecnn_ros.frame import Detection, Frame, Scene
 from posecnn_ros.geometry.transforms import look_at, move, turn
 from posecnn_ros.objects.known import KnownObject
@@ -20,7 +21,6 @@ VIEWS = 5  # of each stack
 RADII = (3.1, 5.9)  # in diameters of the object
 MAX_TILT = np.radians(60)  # from straight above
 ROLL = 0.15  # radians, its standard deviation
-G = 9.81
 
 
 @dataclass(frozen=True)

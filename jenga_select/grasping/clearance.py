@@ -46,7 +46,7 @@ def _area_above(
     half, lowest, highest = middle * cell, -1e9, 1e9
     for at in np.ndindex(top.shape):
         if inset[at] > 0:
-            lowest, highest = max(lowest, top[at]), min(highest, top[at])
+            lowest, highest = max(lowest, float(top[at])), min(highest, float(top[at]))
     x, y, z, doubts, areas = within(points, own, T_camera_view, (-half, -half, highest - LIFT), (half, half, lowest))
     for i in np.flatnonzero(areas):
         at = min(int(y[i] / cell + middle), len(top) - 1), min(int(x[i] / cell + middle), len(top) - 1)

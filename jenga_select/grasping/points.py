@@ -122,9 +122,9 @@ def within(points: Points, own: int, T_camera_box: np.ndarray, low: Vector, high
     _relative(T_camera_box, np.ascontiguousarray(T_level_camera.T), T)
     for axis in range(3):
         a, b, c, gap, reach = T[axis, 0], T[axis, 1], T[axis, 2], T[axis, 3] - middle[axis], half[axis]
-        for run in range(len(near)):
-            extent = abs(a) * bounds[3, run] + abs(b) * bounds[4, run] + abs(c) * bounds[5, run]
-            near[run] &= abs(a * bounds[0, run] + b * bounds[1, run] + c * bounds[2, run] + gap) < reach + extent
+        for k in range(len(near)):
+            extent = abs(a) * bounds[3, k] + abs(b) * bounds[4, k] + abs(c) * bounds[5, k]
+            near[k] &= abs(a * bounds[0, k] + b * bounds[1, k] + c * bounds[2, k] + gap) < reach + extent
     near[own] = False
 
     runs, count, camera = np.flatnonzero(near), 0, np.eye(4)

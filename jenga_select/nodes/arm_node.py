@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,32 +12,34 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from jenga_select.arm.cycle import MODES
+from jenga_select.arm.driver import STALE
 from jenga_select.arm.kinematics import Arm
-from jenga_select.arm.planner import Move
 from jenga_select.arm.supervisor import RefusedError, Supervisor
-from jenga_select.arm.trajectory import sample_times
 from jenga_select.arm.urdf import HC20DTP
 from jenga_select.arm.views import View
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
+from jenga_select.nodes.arm_markers import ArmMarkers
 from jenga_select.nodes.cell_settings import CellSettings
 from jenga_select.nodes.motoros2 import MotoROS2
 from jenga_select.nodes.target_messages import TARGETS, to_view
 from posecnn_ros.errors import InputError
+from posecnn_ros.geometry.camera import CAMERA_LINK
 from posecnn_ros.geometry.tree import NoTransformError
-from posecnn_ros.nodes import names, tf
+from posecnn_ros.nodes import tf
 from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
 from posecnn_ros.nodes.conversions import header_at, to_transform
-from posecnn_ros.nodes.scene_messages import line_marker
+from posecnn_ros.nodes.markers import Watched
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.messages import seconds
 
 STATUS = "arm/status"
 COMMANDS = ("start", "pick_one", "stop", "reset", "put_down", "step", "new_pallet", "calibrate")
 TICK = 0.02  # seconds
+ROBOT_PERIOD = 0.1
 SHUTDOWN = 4.0  # real seconds allowed for the arm to stop before the node ends
 
 
@@ -67,7 +68,7 @@ class ArmNode(BaseNode):
             self._connect(settings)
         if self._objection:
             self._show(ArmStatus(state="fault", outcome="fault", message=self._objection))
-            self.create_timer(1.0, lambda: self.report(ERROR, self._objection))
+            self.every(1.0, lambda: self.report(ERROR, self._objection))
         for command in COMMANDS:
             self.create_service(Trigger, f"arm/{command}", partial(self._on_command, command), callback_group=group)
 
@@ -83,14 +84,16 @@ class ArmNode(BaseNode):
                 f"arm_{os.environ.get('ROS_DOMAIN_ID') or 0}{self.get_namespace().rstrip('/').replace('/', '_')}.json"
             )
             journal = state / "posecnn_jenga" / name
-        controller = MotoROS2(self, self.now, arm.chain.joint_names)
+        self._controller = controller = MotoROS2(self, self.now, arm.chain.joint_names)
         self._arm = Supervisor(controller, self.now, arm, cell, gripper, settings.mode, journal)
-        self._arm.cycle.on_plan = self._show_path
+        self._shapes = ArmMarkers(arm, cell, gripper)
+        self._arm.cycle.on_plan = lambda moves: self._markers.publish(self._shapes.path(moves))
 
         self._tree = tf.listen(self, moving=False)
-        mounting = to_transform(header_at(0, cell.flange_frame), names.CAMERA_LINK, cell.T_flange_camera_link)
+        mounting = to_transform(header_at(0, cell.flange_frame), CAMERA_LINK, cell.T_flange_camera_link)
         self.create_publisher(TFMessage, "/tf_static", tf.latched()).publish(TFMessage(transforms=[mounting]))
         self._markers = self.create_publisher(MarkerArray, "arm/markers", tf.latched())
+        self._robot = Watched(self, MarkerArray, "arm/robot", ROBOT_PERIOD)
         self.create_subscription(GraspTargetArray, TARGETS, self._on_targets, 1)
         self.create_timer(TICK, self._tick)
         self.start_worker(self._linger)
@@ -108,7 +111,7 @@ class ArmNode(BaseNode):
                 raise InputError(
                     "the targets are for another model or gripper; give selector_node the same model and cell"
                 )
-            T_link_frame = self._tree.lookup(names.CAMERA_LINK, message.header.frame_id, stamp)
+            T_link_frame = self._tree.lookup(CAMERA_LINK, message.header.frame_id, stamp)
             view = to_view(message, self._model).moved(self._cell.T_flange_camera_link @ T_link_frame)
         except (InputError, NoTransformError) as error:
             view = View(stamp, str(error))
@@ -135,6 +138,8 @@ class ArmNode(BaseNode):
             self._arm.shut_down()
         self._arm.tick()
         self._report()
+        if (joints := self._controller.joints()) and self.now() - joints[0] < STALE:
+            self._robot.offer(lambda: self._shapes.robot(joints[1]))
 
     def _report(self) -> None:
         arm = self._arm
@@ -157,16 +162,6 @@ class ArmNode(BaseNode):
             elif status.outcome != "fault" and status.message != before.message:
                 self.get_logger().info(status.message)
         self.report(ERROR if status.outcome == "fault" else OK, status.message, state=status.state, phase=status.phase)
-
-    def _show_path(self, moves: Sequence[Move]) -> None:
-        assert self._arm is not None
-        header = header_at(0, self._cell.base_frame)
-        markers = [Marker(header=header, action=Marker.DELETEALL)]
-        for number, (phase, trajectory) in enumerate(moves):
-            path = self._arm.planner.paths.tool(trajectory.spline()(sample_times(trajectory, 0.2)))[:, :3, 3]
-            markers.append(line_marker(header, phase, number, path, (255, 160, 0)))
-            markers[-1].lifetime.sec = 0
-        self._markers.publish(MarkerArray(markers=markers))
 
     def _linger(self) -> None:
         """Keep the callbacks running after a signal until the goal is cancelled: the controller would finish it."""

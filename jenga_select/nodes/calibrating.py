@@ -1,6 +1,5 @@
 """Have arm_node show the camera the board from all sides, and watch."""
 
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -8,8 +7,7 @@ from functools import partial
 
 import rclpy
 from posecnn_jenga.msg import ArmStatus
-from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import CameraInfo, Image, Imu
+from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
@@ -17,25 +15,23 @@ from jenga_select.calibration.stills import Stills
 from jenga_select.nodes.arm_node import STATUS
 from posecnn_ros.errors import InputError
 from posecnn_ros.nodes import names, tf
-from posecnn_ros.nodes.base import BaseNode, make_room_for_images
+from posecnn_ros.nodes.base import BaseNode, visiting
+from posecnn_ros.nodes.frame_inbox import TOPICS
 
 PATIENCE = 15.0  # seconds for the cell to be heard, and for arm_node to answer
 
 
 class Watcher(BaseNode):
     def __init__(self, stills: Stills) -> None:
-        super().__init__("jenga_calibrate")
+        super().__init__("jenga_calibrate", diagnosed=False)
         self._stills, self._status = stills, list[ArmStatus]()
-        self.subscribe(Image, names.COLOUR, partial(stills.on, "colour"))
-        self.subscribe(CameraInfo, names.CAMERA_INFO, partial(stills.on, "info"))
+        for kind in ("colour", "info"):
+            self.subscribe(TOPICS[kind], partial(stills.on, kind))
         self.create_subscription(Imu, names.IMU, partial(stills.on, "imu"), tf.sensor_data(200))
         self.create_subscription(TFMessage, "/tf", partial(stills.on, "tf"), 200)
         self.create_subscription(TFMessage, "/tf_static", partial(stills.on, "static"), tf.latched(100))
         self.create_subscription(ArmStatus, STATUS, self._status.append, tf.latched())
         self._commands = {name: self.create_client(Trigger, f"arm/{name}") for name in ("calibrate", "stop")}
-
-    def waiting_for(self) -> str:
-        return "calibrating"
 
     def tour(self) -> None:
         self._wait(lambda: self._status and all(each.service_is_ready() for each in self._commands.values()))
@@ -72,12 +68,5 @@ class Watcher(BaseNode):
 
 
 def watch_tour(stills: Stills) -> None:
-    make_room_for_images()
-    # The context must outlive a signal, so that the arm can be told to stop.
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-    try:
+    with visiting():
         Watcher(stills).tour()
-    finally:
-        rclpy.shutdown()

@@ -57,13 +57,13 @@ class _Graph:
             rclpy.spin_once(self.node, timeout_sec=0.2)
 
 
-def run_demo(out: Path) -> None:
+def run_demo(out: Path, bag: Path | None) -> None:
     os.environ.update(private_ros("demo"))
     rclpy.init()
     try:
         print("Ranking the built-in stack. The first run also compiles the kernels, for about a minute.", flush=True)
         with contextlib.ExitStack() as stack:
-            _rank(_Graph(stack), out / "demo.png")
+            _rank(_Graph(stack), out / "demo.png", bag)
         print(f"Clearing a simulated stack of {OBJECTS} bricks.", flush=True)
         with contextlib.ExitStack() as stack:
             _clear(_Graph(stack), out / "demo.mp4")
@@ -71,10 +71,10 @@ def run_demo(out: Path) -> None:
         rclpy.try_shutdown()
 
 
-def _rank(graph: _Graph, picture: Path) -> None:
+def _rank(graph: _Graph, picture: Path, bag: Path | None) -> None:
     for kind, topic in ((Image, names.COLOUR), (SceneMessage, names.SCENE), (GraspTargetArray, TARGETS)):
         graph.watch(kind, topic)
-    graph.start("posecnn_ros.nodes.camera_node", source="demo", fps=3, hold=3600)
+    graph.start("posecnn_ros.nodes.camera_node", source="demo", fps=3, hold=3600, record=bag or "")
     graph.start("posecnn_ros.nodes.posecnn_node")
     graph.start("jenga_select.nodes.selector_node")
     latest = graph.latest
@@ -89,7 +89,7 @@ def _rank(graph: _Graph, picture: Path) -> None:
         print(f"{each.rank:4}  {each.class_id:6}  {each.score:5.2f}  {each.visibility:7.2f}  {point}")
     print("refused:", ", ".join(sorted(each.reason for each in targets.refused)))
     scene = from_scene(latest[names.SCENE], load_model())
-    write_image(picture, draw_selection(from_image(latest[names.COLOUR]), scene, to_selection(targets)))
+    write_image(picture, draw_selection(from_image(latest[names.COLOUR]), scene, to_selection(targets, scene)))
     print(f"saved {picture}")
 
 

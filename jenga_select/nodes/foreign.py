@@ -1,8 +1,5 @@
 """Make scenes from another estimator's detections, which come with no masks and no depth of their own."""
 
-from collections import deque
-
-from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection3DArray
 
@@ -12,10 +9,10 @@ from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.network.voting import MAX_INSTANCES
 from posecnn_ros.nodes import names
 from posecnn_ros.nodes.base import BaseNode
-from posecnn_ros.nodes.frame_inbox import MAX_SKEW
+from posecnn_ros.nodes.frame_inbox import FrameInbox
 from posecnn_ros.objects.model import Model
 from posecnn_ros.refine.masks import scene_of
-from posecnn_ros.sources.messages import from_pose, seconds, to_frame
+from posecnn_ros.sources.messages import from_pose, seconds
 
 HISTORY = 90  # depth images kept for a slow estimator: three seconds at 30 Hz
 
@@ -26,28 +23,22 @@ class NoPictureError(Exception):
 
 class ForeignScenes:
     def __init__(self, node: BaseNode, model: Model, tree: TransformTree, use_depth: bool) -> None:
-        self._tree, self._use_depth = tree, use_depth
+        self._tree = tree
         self._objects = {str(obj.obj_id): obj for obj in model.objects} | {obj.name: obj for obj in model.objects}
-        self._depths: deque[Image] = deque(maxlen=HISTORY)
-        self._info: CameraInfo | None = None
-        node.subscribe(CameraInfo, names.CAMERA_INFO, self._on_info)
-        if use_depth:
-            node.subscribe(Image, names.DEPTH, self._on_depth)
-
-    def _on_info(self, message: CameraInfo) -> None:
-        self._info = message
-
-    def _on_depth(self, message: Image) -> None:
-        self._depths.append(message)
+        self._streams = FrameInbox(node, tree, ["info", *["depth"] * use_depth], HISTORY).streams
 
     def scene(self, message: Detection3DArray) -> tuple[Header, Scene, list[int]]:
         """The header of the camera's frame, the scene in it, and each detection's index in the message."""
         if len(message.detections) > MAX_INSTANCES:
             raise InputError(f"{len(message.detections)} detections are over the limit of {MAX_INSTANCES}")
-        if self._info is None:
+        if self._streams.info is None:
             raise NoPictureError(f"no message on {names.CAMERA_INFO}")
-        info, stamp = self._info, seconds(message.header.stamp)
-        depth = self._depth_at(stamp) if self._use_depth else None
+        info, stamp = self._streams.info, seconds(message.header.stamp)
+        if (messages := self._streams.depth_alone(stamp)) is None:
+            raise NoPictureError(
+                f"no image on {names.DEPTH} has the detections' stamp; they must carry their picture's, "
+                "or use_depth must be false"
+            )
         found, indices = [], []
         for index, each in enumerate(message.detections):
             best = max(each.results, key=lambda result: result.hypothesis.score, default=None)
@@ -59,15 +50,6 @@ class ForeignScenes:
                 indices.append(index)
         if message.detections and not found:
             raise InputError(f"no detection's class_id is one of {', '.join(self._objects)}")
-        frame = to_frame(None, depth, info)
+        frame = messages.frame()
         header = Header(stamp=message.header.stamp, frame_id=info.header.frame_id)
         return header, scene_of(found, frame.depth, frame.camera), indices
-
-    def _depth_at(self, stamp: float) -> Image:
-        skews = [abs(seconds(depth.header.stamp) - stamp) for depth in self._depths]
-        if min(skews, default=1) > MAX_SKEW:
-            raise NoPictureError(
-                f"no image on {names.DEPTH} has the detections' stamp; they must carry their picture's, "
-                "or use_depth must be false"
-            )
-        return self._depths[skews.index(min(skews))]

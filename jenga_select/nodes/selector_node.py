@@ -25,6 +25,7 @@ from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.markers import PERIOD, Watched
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.messages import imu_sample, seconds
@@ -35,7 +36,7 @@ PATIENCE = 0.1  # seconds that a scene waits for IMU samples and transforms stil
 @dataclass(frozen=True, kw_only=True)
 class SelectorNodeSettings(CellSettings, SelectorSettings):
     detections_topic: str = setting("", "Rank this Detection3DArray topic instead of posecnn_node's scenes.")
-    use_depth: bool = setting(True, "Check those detections against the camera's aligned depth.")
+    use_depth: bool = setting(True, "Check those detections against the camera's depth.")
     target_frame: str = setting("", "The frame of the published poses; empty keeps the camera's.")
     region_frame: str = setting("", "The frame of the region of interest; empty means that there is no region.")
     region_min: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The region's least x, y and z.", (-50, 50), length=3)
@@ -62,15 +63,15 @@ class SelectorNode(BaseNode):
 
         self._targets = self.create_publisher(GraspTargetArray, TARGETS, 5)
         self._poses = self.create_publisher(PoseArray, "jenga/target_poses", 5)
-        self._markers = self.create_publisher(MarkerArray, "jenga/markers", 1)
+        self._markers = Watched(self, MarkerArray, "jenga/markers", PERIOD)
         self.create_subscription(Imu, names.IMU, self._on_imu, tf.sensor_data(200))
         self._foreign = None
         if settings.detections_topic:
             self._foreign = ForeignScenes(self, self._model, self._tree, settings.use_depth)
-            self.subscribe(Detection3DArray, settings.detections_topic, self._on_scene, 1)
+            self.subscribe({settings.detections_topic: Detection3DArray}, self._on_scene, 1)
         else:
             self.create_subscription(SceneMessage, names.SCENE, self._on_scene, 1)
-        self.create_timer(PATIENCE / 4, self._judge)
+        self.every(PATIENCE / 4, self._judge)
 
     def waiting_for(self) -> str:
         return f"no message on {self._settings.detections_topic or names.SCENE}"
@@ -110,14 +111,14 @@ class SelectorNode(BaseNode):
         try:
             T_frame_camera = self._tree.lookup(frame.frame_id, header.frame_id, seconds(header.stamp))
             selection = self._select(header, scene)
-            self.report(OK, f"{len(selection.targets)} targets among {len(scene.detections)} objects")
+            said = f"{len(selection.targets)} targets among {len(scene.detections)} objects"
+            self.report(WARN if selection.problem else OK, selection.problem or said)
         except (NoGravityError, NoTransformError) as error:
             if patient:
                 raise
             frame, T_frame_camera, selection = header, np.eye(4), unjudged(scene, str(error))
             self.report(WARN, f"no targets: {error}", routine=isinstance(error, MovingError))
-        if self._markers.get_subscription_count():
-            self._markers.publish(to_target_markers(header, scene, selection))
+        self._markers.offer(lambda: to_target_markers(header, scene, selection))
         targets = to_targets(frame, scene, selection, T_frame_camera)
         for each in [*targets.targets, *targets.refused]:
             each.detection = indices[each.detection]
@@ -134,6 +135,7 @@ class SelectorNode(BaseNode):
     def _publish(self, targets: GraspTargetArray) -> None:
         targets.model_hash, targets.gripper = self._model.digest, self._selector.gripper_name
         self._targets.publish(targets)
+        self.count(seconds(targets.header.stamp))
         self._poses.publish(PoseArray(header=targets.header, poses=[each.grasp_pose for each in targets.targets]))
 
 

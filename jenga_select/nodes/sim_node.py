@@ -11,8 +11,8 @@ from jenga_select.simulation.cell import TICK, SimulatedCell
 from jenga_select.simulation.setup import Setup
 from jenga_select.simulation.stacks import COUNTS
 from posecnn_ros.errors import InputError
-from posecnn_ros.nodes.base import OK, BaseNode, run_node
-from posecnn_ros.nodes.camera_topics import CameraTopics
+from posecnn_ros.nodes.base import OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.camera_topics import CameraTopics, RecordSettings
 from posecnn_ros.nodes.conversions import header_at, to_image
 from posecnn_ros.nodes.isolation import on_this_machine_only
 from posecnn_ros.nodes.scene_messages import ModelSettings
@@ -22,7 +22,7 @@ FILM = "sim/film"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimSettings(ModelSettings):
+class SimSettings(RecordSettings, ModelSettings):
     objects: int = setting(9, "In the stack.", (1, COUNTS[1]))
     seed: int = setting(0, "Of the stack, its looks and the camera's errors.", (0, 2**31))
     gripper: str = setting("", "A gripper's name or kind; empty takes the first that fits.")
@@ -42,8 +42,8 @@ class SimNode(BaseNode):
         self._cell = SimulatedCell(setup, np.random.default_rng(settings.seed), count, settings.board)
         self._cell.frame()  # compiles the renderer before the clock starts
         self._controller = EmulatedController(self, self._cell.emulator, setup.arm)
-        self._camera = CameraTopics(self)
-        self._camera.publish_mounting(np.eye(4), np.eye(4))
+        self._camera = CameraTopics(self, settings)
+        self._camera.publish_mounting(np.eye(4), np.eye(4), 0.0)
         self._film = self.create_publisher(Image, FILM, 5)
         self.create_timer(TICK / settings.speed, self._tick)
 
@@ -59,7 +59,10 @@ class SimNode(BaseNode):
                 self._film.publish(to_image(header_at(now, "world"), cell.film(), "rgb8"))
             tally = cell.tally()
             message = f"{tally.placed} of {tally.objects} placed, {tally.collisions} collisions"
-            self.report(OK, message, max_disturbance_mm=round(tally.max_disturbance_mm, 2))
+            problem = self._camera.problem
+            self.report(
+                WARN if problem else OK, problem or message, max_disturbance_mm=round(tally.max_disturbance_mm, 2)
+            )
 
 
 def main() -> int:

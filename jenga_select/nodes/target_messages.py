@@ -15,9 +15,9 @@ from jenga_select.selection.reasons import Reason
 from jenga_select.selection.selector import Selection, Target
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Scene
-from posecnn_ros.geometry.transforms import move
-from posecnn_ros.nodes.conversions import to_pose, to_xyz
-from posecnn_ros.nodes.scene_messages import line_marker, to_markers
+from posecnn_ros.geometry.transforms import invert, move
+from posecnn_ros.nodes.conversions import to_poses, to_xyz
+from posecnn_ros.nodes.markers import line_marker, to_markers
 from posecnn_ros.objects.model import Model
 from posecnn_ros.sources.messages import from_pose, seconds, xyz
 
@@ -30,18 +30,23 @@ def to_targets(header: Header, scene: Scene, selection: Selection, T_frame_camer
     message.obstacles = array.array("f", move(T_frame_camera, selection.obstacles).astype(np.float32).tobytes())
     message.up = to_xyz(Vector3, T_frame_camera[:3, :3] @ selection.up)
 
+    tools = [target.T_camera_tool for target in selection.targets]
+    poses = to_poses(
+        T_frame_camera @ np.reshape([*(each.T_camera_object for each in scene.detections), *tools], (-1, 4, 4))
+    )
+
     def about(index: int) -> dict[str, object]:
         found = scene.detections[index]
         return {
             "detection": index,
             "class_id": found.obj.name,
-            "object_pose": to_pose(T_frame_camera @ found.T_camera_object),
+            "object_pose": poses[index],
             "visibility": float(selection.visibilities[index]),
         }
 
-    for rank, (index, T_camera_tool, width) in enumerate(selection.targets, 1):
+    for rank, (index, _, width) in enumerate(selection.targets, 1):
         target = GraspTarget(
-            rank=rank, grasp_pose=to_pose(T_frame_camera @ T_camera_tool), grasp_width=width, **about(index)
+            rank=rank, grasp_pose=poses[len(scene.detections) + rank - 1], grasp_width=width, **about(index)
         )
         target.score, target.height = float(scene.detections[index].score), float(selection.heights[index])
         message.targets.append(target)
@@ -64,14 +69,18 @@ def _by_detection(message: GraspTargetArray) -> tuple[list[Any], dict[int, int]]
     return entries, places
 
 
-def to_selection(message: GraspTargetArray) -> Selection:
+def to_selection(message: GraspTargetArray, scene: Scene) -> Selection:
+    """In the camera's frame, whichever the message is in. `scene` is the one that it was made from."""
     entries, places = _by_detection(message)
+    if len(entries) != len(scene.detections):
+        raise InputError(f"the targets are not those of the scene: {message.problem}")
+    T = scene.detections[0].T_camera_object @ invert(_pose(entries[0].object_pose)) if entries else np.eye(4)
     return Selection(
-        [Target(places[each.detection], _pose(each.grasp_pose), each.grasp_width) for each in message.targets],
+        [Target(places[each.detection], T @ _pose(each.grasp_pose), each.grasp_width) for each in message.targets],
         {places[each.detection]: Reason(each.reason) for each in message.refused},
         np.array([each.visibility for each in entries]),
         np.array([getattr(each, "height", np.nan) for each in entries]),
-        xyz(message.up),
+        T[:3, :3] @ xyz(message.up),
     )
 
 

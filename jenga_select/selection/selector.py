@@ -19,6 +19,7 @@ from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.health import depth_problem
 from posecnn_ros.objects.model import Model
 from posecnn_ros.settings import Settings, setting
 
@@ -89,6 +90,8 @@ class Selector:
 
     def select(self, scene: Scene, up: np.ndarray, region: Region | None = None) -> Selection:
         """`up` is the IMU's, in the camera's frame. Only objects whose centre is in `region` are offered."""
+        if problem := depth_problem(scene.depth):
+            return unjudged(scene, problem)
         settings, found, bodies = self.settings, scene.detections, Bodies(scene.detections)
         up = corrected(up, bodies) if settings.rule == "stack" else up
         heights, visible, scores = bodies.centres @ up, visibilities(scene, bodies), bodies.scores

@@ -8,11 +8,12 @@ import numpy as np
 from jenga_select.arm.supervisor import RefusedError, Supervisor
 from jenga_select.arm.views import Offer, View, object_boxes
 from jenga_select.selection.gravity import WINDOW, GravityFilter, NoGravityError
-from jenga_select.selection.selector import Selector, SelectorSettings
+from jenga_select.selection.selector import Selection, Selector, SelectorSettings
 from jenga_select.simulation.cell import SimulatedCell, Tally
 from jenga_select.simulation.link import DirectLink
 from jenga_select.simulation.setup import Setup
 from posecnn_ros.estimator import Estimator
+from posecnn_ros.frame import Frame, Scene
 from posecnn_ros.geometry.camera import T_LINK_OPTICAL
 
 MAX_FAULTS = 4  # after which the operator gives a stack up
@@ -25,6 +26,7 @@ class Trials:
         self._selector = Selector(setup.model, SelectorSettings(rule=rule, gripper=setup.cell.gripper))
         self._estimator.warm_up()
         self._selector.warm_up()
+        self.on_look: Callable[[float, Frame, Scene, Selection], None] = lambda *_: None
 
     def clear(self, rng: np.random.Generator, count: int, log: Callable[[str], None]) -> Tally:
         """One stack. After a fault an operator frees the arm, resets, puts down what it holds, and starts again."""
@@ -65,9 +67,10 @@ class Trials:
             return View(now, str(error))
         T_flange_camera = setup.cell.T_flange_camera_link @ T_LINK_OPTICAL
         region = setup.cell.region.seen_from(setup.arm.flange(cell.emulator.joint_states()) @ T_flange_camera)
-        scene = self._estimator.estimate(cell.frame())
+        scene = self._estimator.estimate(frame := cell.frame())
         chosen = self._selector.select(scene, up, region)
+        self.on_look(now, frame, scene, chosen)
         offers = [Offer(*target, scene.detections[target.detection].score) for target in chosen.targets]
         refusals = {index: why.value for index, why in chosen.refused.items()}
         boxes = object_boxes([(found.obj, found.T_camera_object) for found in scene.detections])
-        return View(now, "", offers, boxes, refusals, chosen.obstacles, chosen.up).moved(T_flange_camera)
+        return View(now, chosen.problem, offers, boxes, refusals, chosen.obstacles, chosen.up).moved(T_flange_camera)

@@ -79,13 +79,22 @@ def add_estimator_options(parser: argparse.ArgumentParser) -> None:
         "--matching", default="codes", help="of pixels to the surface: codes (the default), coordinates or none"
     )
     parser.add_argument("--no-align", action="store_true", help="report the networks' poses, unrefined and untested")
+    parser.add_argument("--device", default="cpu", help="for the networks: cpu (the default) or cuda")
 
 
-def add_frame_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a BOP or YCB-Video folder, a RealSense recording, or an image")
-    parser.add_argument("--out", type=Path, required=True, help="the BOP CSV file to write")
+def add_report_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML report, with overlays")
+
+
+def add_frame_options(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
+    parser.add_argument("input", type=Path, help="a bag, a RealSense recording, a BOP or YCB-Video folder, or an image")
+    parser.add_argument("--out", type=Path, required=needs_out, help="the BOP CSV file to write")
     add_estimator_options(parser)
     parser.add_argument("--overlay", type=Path, metavar="DIR", help="also draw each frame's result")
+    add_report_option(parser)
+    parser.add_argument(
+        "--camera", default="", metavar="TEXT", help="for a bag with several: in the colour topic's name"
+    )
     parser.add_argument(
         "--intrinsics", type=float, nargs=4, metavar=("FX", "FY", "CX", "CY"), help="of a single image, in pixels"
     )

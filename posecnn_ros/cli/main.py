@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_units_option(sub)
 
     sub = commands.add_parser("capture", help="label an RGB-D recording, or cut an object out of it")
-    sub.add_argument("input", type=Path, help="a RealSense recording, or a BOP or YCB-Video folder of one video")
+    sub.add_argument("input", type=Path, help="a bag, a RealSense recording, or a BOP or YCB-Video folder of one video")
     sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="the dataset to make, or to add to")
     add_model_options(sub)
     sub.add_argument("--empty", type=Path, metavar="INPUT", help="for an object with no mesh: the scene without it")

@@ -13,7 +13,11 @@ from posecnn_ros.sources.capture import Capture
 
 
 def predict(args: argparse.Namespace) -> None:
-    offline, images, annotations = OfflineRun(args), list[dict[str, Any]](), list[dict[str, Any]]()
+    offline, images, annotations = (
+        OfflineRun(args, *filter(None, [args.coco])),
+        list[dict[str, Any]](),
+        list[dict[str, Any]](),
+    )
     model = offline.estimator.model
     ids = {obj.name: obj.obj_id for obj in model.objects} | model.meshless_ids
 
@@ -27,7 +31,8 @@ def predict(args: argparse.Namespace) -> None:
                 annotations.append(coco.annotation(len(images), ids[name], scene.instances == label) | {"score": score})
             size = {"width": scene.camera.width, "height": scene.camera.height}
             images.append({"id": len(images), "scene_id": capture.scene_id, "im_id": capture.im_id, **size})
-        return [(found, found.score) for found in scene.detections], lambda: draw_scene(capture.frame.colour, scene)
+        rows = [(found, found.score) for found in scene.detections]
+        return Outcome(rows, lambda: draw_scene(capture.frame.colour, scene))
 
     offline.write(offline.run(process))
     if args.coco:

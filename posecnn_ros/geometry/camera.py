@@ -10,6 +10,7 @@ from posecnn_ros.errors import InputError
 
 MAX_PIXELS = 4096 * 3072
 MAX_HALF_VIEW = math.radians(70)
+CAMERA_LINK = "camera_link"  # the body frame, as realsense-ros names it
 # An optical frame (x right, y down, z forward) in its body frame (x forward, y left, z up), by REP 103.
 T_LINK_OPTICAL = np.array([(0.0, 0, 1, 0), (-1, 0, 0, 0), (0, -1, 0, 0), (0, 0, 0, 1)])
 

@@ -32,9 +32,8 @@ class TransformTree:
         link, at = self._links.get(child), stamp or 0.0
         if not link or stamp is None or link.static or link.parent != parent or at < link.stamps[-1] - HISTORY:
             link = self._links[child] = _Link(parent, static=stamp is None)
-        place = bisect.bisect(link.stamps, at)
-        link.stamps.insert(place, at)
-        link.transforms.insert(place, T_parent_child)
+        same = slice(bisect.bisect_left(link.stamps, at), bisect.bisect(link.stamps, at))  # as when a bag loops
+        link.stamps[same], link.transforms[same] = [at], [T_parent_child]
         old = bisect.bisect_left(link.stamps, link.stamps[-1] - HISTORY)
         del link.stamps[:old], link.transforms[:old]
 

@@ -21,10 +21,10 @@ SURE = 1.0  # the logit of the mask from which a cell is matched
 class Matcher:
     """Any number of threads may call it at once."""
 
-    def __init__(self, model: Model, regress: bool) -> None:
+    def __init__(self, model: Model, regress: bool, device: str = "cpu") -> None:
         self._diameters = model.diameters
         self._regress = regress
-        self._session = open_session(model.folder / SURFACE, threads=1)
+        self._session = open_session(model.folder / SURFACE, 1, device)
         with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:
             self._bits, self._coordinates, planes = (
                 file.get_tensor(f"surface.{name}").astype(np.float32) for name in ("bits", "coordinates", "planes")

@@ -29,8 +29,8 @@ class Proposal(NamedTuple):
 
 
 class Network:
-    def __init__(self, model: Model, threads: int) -> None:
-        self._dense, self._rotation = (open_session(model.folder / name, threads) for name in (DENSE, ROTATION))
+    def __init__(self, model: Model, threads: int, device: str = "cpu") -> None:
+        self._dense, self._rotation = (open_session(model.folder / name, threads, device) for name in (DENSE, ROTATION))
         self._diameters = model.diameters
         self._usual, self._sizes = model.focal, [obj.diameter for obj in model.objects]
 

@@ -1,6 +1,5 @@
 """Arrays as standard messages, in agreement with cv_bridge and tf_transformations."""
 
-import array
 from typing import Any
 
 import numpy as np
@@ -25,8 +24,15 @@ def to_xyz(kind: Any, vector: Any) -> Any:
 
 
 def to_pose(T: np.ndarray) -> Pose:
-    x, y, z, w = Rotation.from_matrix(T[:3, :3]).as_quat().tolist()
-    return Pose(position=to_xyz(Point, T[:3, 3]), orientation=Quaternion(x=x, y=y, z=z, w=w))
+    return to_poses(T[None])[0]
+
+
+def to_poses(transforms: np.ndarray) -> list[Pose]:
+    turns = Rotation.from_matrix(transforms[:, :3, :3]).as_quat().tolist() if len(transforms) else []
+    return [
+        Pose(position=to_xyz(Point, place), orientation=Quaternion(x=x, y=y, z=z, w=w))
+        for place, (x, y, z, w) in zip(transforms[:, :3, 3].tolist(), turns, strict=True)
+    ]
 
 
 def to_transform(header: Header, child: str, T_parent_child: np.ndarray) -> TransformStamped:
@@ -39,7 +45,7 @@ def to_transform(header: Header, child: str, T_parent_child: np.ndarray) -> Tran
 def to_image(header: Header, pixels: np.ndarray, encoding: str) -> Image:
     pixels = np.ascontiguousarray(pixels, "<" + LAYOUTS[encoding][0])
     message = Image(header=header, height=len(pixels), width=pixels.shape[1], encoding=encoding, step=pixels[0].nbytes)
-    message.data = array.array("B", pixels.tobytes())
+    message.data.frombytes(pixels.data.cast("B"))
     return message
 
 

@@ -2,38 +2,41 @@
 
 import threading
 import time
-from collections import deque
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.nodes import names
 from posecnn_ros.nodes.base import SILENCE, BaseNode
-from posecnn_ros.sources.messages import seconds
+from posecnn_ros.sources.pairing import MAX_SKEW
+from posecnn_ros.sources.streams import FrameMessages, Streams
 
-MAX_SKEW = 0.02  # seconds between a colour image and its depth: over half a frame at 30 Hz
-
-
-class FrameMessages(NamedTuple):
-    colour: Image
-    depth: Image | None
-    info: CameraInfo
+# For each kind of message, its topics from the most wanted. Only the first that has a publisher is subscribed to.
+TOPICS = {
+    "colour": {names.COLOUR: Image, f"{names.COLOUR}/compressed": CompressedImage},
+    "info": {names.CAMERA_INFO: CameraInfo},
+    "depth": {
+        names.DEPTH: Image,
+        names.RAW_DEPTH: Image,
+        f"{names.DEPTH}/compressedDepth": CompressedImage,
+        f"{names.RAW_DEPTH}/compressedDepth": CompressedImage,
+    },
+}
 
 
 class FrameInbox:
-    def __init__(self, node: BaseNode, use_depth: bool) -> None:
-        self._use_depth = use_depth
-        self._colours: deque[Image] = deque(maxlen=4)
-        self._depths: deque[Image] = deque(maxlen=4)
-        self._info: CameraInfo | None = None
-        self._heard: dict[str, float] = {}
-        self._fresh = threading.Event()
+    def __init__(self, node: BaseNode, tree: TransformTree, kinds: list[str], history: int = 8) -> None:
+        """`kinds` are keys of TOPICS."""
+        self._node, self.streams = node, Streams(tree, "depth" in kinds, history)
+        self._heard = dict.fromkeys(kinds, -SILENCE)
+        self._fresh, self._aligning = threading.Event(), False
         self._taken: FrameMessages | None = None
         self.newest: FrameMessages | None = None
-        self._topics = [names.COLOUR, names.CAMERA_INFO, *[names.DEPTH] * use_depth]
-        for topic in self._topics:
-            kind = CameraInfo if topic == names.CAMERA_INFO else Image
-            node.subscribe(kind, topic, lambda message, topic=topic: self._receive(topic, message))  # type: ignore[misc]
+        self.count = 0  # of the frames that have come
+        for kind in kinds:
+            node.subscribe(TOPICS[kind], partial(self._receive, kind))
 
     def take(self, timeout: float) -> FrameMessages | None:
         """The newest frame that has not been taken yet. Any before it are dropped."""
@@ -46,28 +49,23 @@ class FrameInbox:
         return newest
 
     def waiting_for(self) -> str:
-        silent = [topic for topic in self._topics if time.monotonic() > self._heard.get(topic, -SILENCE) + SILENCE]
+        silent = [next(iter(TOPICS[kind])) for kind, at in self._heard.items() if time.monotonic() > at + SILENCE]
         if silent == [names.DEPTH]:
             return f"no message on {names.DEPTH}; to work from colour alone, set use_depth to false"
         if silent:
             return f"no message on {', '.join(silent)}"
         return f"the stamps of colour and depth differ by more than {MAX_SKEW} s"
 
-    def _receive(self, topic: str, message: Image | CameraInfo) -> None:
-        self._heard[topic] = time.monotonic()
-        if topic == names.CAMERA_INFO:
-            self._info = message
-        else:
-            (self._colours if topic == names.COLOUR else self._depths).append(message)
-        for age, colour in enumerate(reversed(self._colours)) if self._info else ():
-            stamp = seconds(colour.header.stamp)
-            skews = [abs(seconds(depth.header.stamp) - stamp) for depth in self._depths]
-            if not self._use_depth or min(skews, default=1) <= MAX_SKEW:
-                depth = self._depths[skews.index(min(skews))] if self._use_depth else None
-                self.newest = FrameMessages(colour, depth, self._info)
-                self._fresh.set()
-                while len(self._colours) > age:
-                    self._colours.popleft()
-                while depth and self._depths.popleft() is not depth:
-                    pass
-                return
+    def _receive(self, kind: str, message: Any) -> None:
+        self._heard[kind] = time.monotonic()
+        self.streams.add(kind, message)
+        if kind == "depth" and not self._aligning and (info := self.streams.info):
+            # The depth's own camera info is not worth its 30 callbacks a second while the depth is aligned.
+            own = message.header.frame_id, getattr(message, "width", 0), getattr(message, "height", 0)
+            if own != (info.header.frame_id, info.width, info.height):
+                self._aligning = True
+                for topic in (names.DEPTH_INFO, names.RAW_DEPTH_INFO):
+                    self._node.subscribe({topic: CameraInfo}, partial(self.streams.add, "depth_info"))
+        if ready := self.streams.ready():
+            self.newest, self.count = ready[-1], self.count + 1
+            self._fresh.set()

@@ -5,25 +5,28 @@ from dataclasses import dataclass
 
 from posecnn_jenga.msg import Scene as SceneMessage
 from posecnn_jenga.srv import RefinePose
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.network.voting import MAX_INSTANCES
-from posecnn_ros.nodes import conversions, names, scene_messages
+from posecnn_ros.nodes import conversions, names, scene_messages, tf
 from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
-from posecnn_ros.nodes.frame_inbox import FrameInbox, FrameMessages
+from posecnn_ros.nodes.frame_inbox import FrameInbox
+from posecnn_ros.nodes.markers import PERIOD, Watched, to_cloud, to_markers
 from posecnn_ros.overlay import draw_scene, score_styles
 from posecnn_ros.settings import setting
-from posecnn_ros.sources.messages import seconds, to_frame
+from posecnn_ros.sources import registration
+from posecnn_ros.sources.messages import seconds
+from posecnn_ros.sources.streams import FrameMessages
 from posecnn_ros.tracking import Tracker
 
 
 @dataclass(frozen=True, kw_only=True)
 class PoseCNNSettings(EstimatorSettings, scene_messages.ModelSettings):
-    use_depth: bool = setting(True, "Wait for aligned depth and refine with it; false works from colour alone.")
+    use_depth: bool = setting(True, "Wait for depth and refine with it; false works from colour alone.")
 
 
 class PoseCNNNode(BaseNode):
@@ -33,15 +36,20 @@ class PoseCNNNode(BaseNode):
         self._model = settings.load()
         self._estimator = Estimator(self._model, settings)
         self._estimator.warm_up()
+        registration.warm_up()
         self._tracker = Tracker()
         self._detections = self.create_publisher(Detection3DArray, names.DETECTIONS, 5)
-        self._scene = self.create_publisher(SceneMessage, names.SCENE, 1)
-        self._boxes = self.create_publisher(Detection2DArray, "posecnn/detections_2d", 5)
-        self._instances = self.create_publisher(Image, "posecnn/instances", 1)
-        self._overlay = self.create_publisher(Image, "posecnn/overlay", 1)
-        self._markers = self.create_publisher(MarkerArray, "posecnn/markers", 1)
+        self._scene, self._boxes = (
+            Watched(self, SceneMessage, names.SCENE),
+            Watched(self, Detection2DArray, "posecnn/detections_2d", depth=5),
+        )
+        self._instances, self._overlay = Watched(self, Image, "posecnn/instances"), Watched(self, Image, names.OVERLAY)
+        self._markers = Watched(self, MarkerArray, "posecnn/markers", PERIOD)
+        self._cloud = Watched(self, PointCloud2, "posecnn/cloud", PERIOD)
         self.create_service(RefinePose, "posecnn/refine_pose", self._refine)
-        self._inbox = FrameInbox(self, settings.use_depth)
+        self._inbox = FrameInbox(
+            self, tf.listen(self, moving=False), ["colour", "info", *["depth"] * settings.use_depth]
+        )
         self.start_worker(self._work)
 
     def waiting_for(self) -> str:
@@ -57,19 +65,17 @@ class PoseCNNNode(BaseNode):
 
     def _process(self, messages: FrameMessages) -> None:
         began, header = time.perf_counter(), messages.colour.header
-        frame = to_frame(*messages)
+        frame = messages.frame()
         scene = self._tracker.follow(self._estimator.estimate(frame), seconds(header.stamp))
-        detections = [scene_messages.to_detection(header, found) for found in scene.detections]
+        detections = scene_messages.to_detections(header, scene.detections)
+        self._scene.offer(lambda: scene_messages.to_scene(header, scene, detections, self._model))
         self._detections.publish(Detection3DArray(header=header, detections=detections))
-        for publisher, make in (
-            (self._scene, lambda: scene_messages.to_scene(header, scene, detections, self._model)),
-            (self._boxes, lambda: scene_messages.to_detections_2d(header, scene, detections)),
-            (self._instances, lambda: conversions.to_image(header, scene.instances, "mono16")),
-            (self._overlay, lambda: conversions.to_image(header, draw_scene(frame.colour, scene), "rgb8")),
-            (self._markers, lambda: scene_messages.to_markers(header, scene, score_styles(scene))),
-        ):
-            if publisher.get_subscription_count():
-                publisher.publish(make())
+        self.count(seconds(header.stamp))
+        self._boxes.offer(lambda: scene_messages.to_detections_2d(header, scene, detections))
+        self._instances.offer(lambda: conversions.to_image(header, scene.instances, "mono16"))
+        self._overlay.offer(lambda: conversions.to_image(header, draw_scene(frame.colour, scene), "rgb8"))
+        self._markers.offer(lambda: to_markers(header, scene, score_styles(scene)))
+        self._cloud.offer(lambda: to_cloud(header, frame))
         level, said = (WARN, scene.problem) if scene.problem else (OK, f"{len(detections) + len(scene.blobs)} objects")
         self.report(level, said, milliseconds=round(1000 * (time.perf_counter() - began), 1))
 
@@ -86,12 +92,12 @@ class PoseCNNNode(BaseNode):
                 if each.header.frame_id not in ("", header.frame_id):
                     raise InputError(f"a pose is in frame {each.header.frame_id!r}, not in {header.frame_id!r}")
             guesses = [scene_messages.from_detection(each, self._model) for each in request.detections]
-            refined = self._estimator.refine(to_frame(*messages), guesses)
+            refined = self._estimator.refine(messages.frame(), guesses)
         except InputError as error:
             response.message = str(error)
         else:
             response.success = True
-            response.detections = [scene_messages.to_detection(header, found) for found in refined]
+            response.detections = scene_messages.to_detections(header, refined)
         return response
 
 

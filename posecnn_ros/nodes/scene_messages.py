@@ -5,18 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from geometry_msgs.msg import Point, Vector3
+from geometry_msgs.msg import PoseWithCovariance, Vector3
 from posecnn_jenga.msg import Scene as SceneMessage
 from scipy import ndimage
-from std_msgs.msg import ColorRGBA, Header
-from vision_msgs.msg import Detection2D, Detection2DArray, Detection3D, ObjectHypothesisWithPose
-from visualization_msgs.msg import Marker, MarkerArray
+from std_msgs.msg import Header
+from vision_msgs.msg import (
+    BoundingBox3D,
+    Detection2D,
+    Detection2DArray,
+    Detection3D,
+    ObjectHypothesis,
+    ObjectHypothesisWithPose,
+)
 
+from posecnn_ros.bodies import Bodies
 from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.nodes import conversions
 from posecnn_ros.objects.model import Model, load_model
-from posecnn_ros.overlay import Colour
 from posecnn_ros.settings import Settings, setting
 from posecnn_ros.sources.messages import from_camera_info, from_depth, from_image, from_pose
 
@@ -31,14 +37,15 @@ class ModelSettings(Settings):
         return load_model(folder, meshes)
 
 
-def to_detection(header: Header, found: Detection) -> Detection3D:
-    result = ObjectHypothesisWithPose()
-    result.hypothesis.class_id, result.hypothesis.score = found.obj.name, float(found.score)
-    result.pose.pose = conversions.to_pose(found.T_camera_object)
-    message = Detection3D(header=header, results=[result], id=str(found.track or ""))
-    message.bbox.center = conversions.to_pose(found.T_camera_object @ found.obj.T_object_box)
-    message.bbox.size = conversions.to_xyz(Vector3, found.obj.size)
-    return message
+def to_detections(header: Header, detections: Sequence[Detection]) -> list[Detection3D]:
+    bodies, messages = Bodies(detections), []
+    poses = conversions.to_poses(np.concatenate([bodies.T_camera_object, bodies.T_camera_box]))
+    for found, pose, centre in zip(detections, poses, poses[len(detections) :], strict=False):
+        hypothesis = ObjectHypothesis(class_id=found.obj.name, score=float(found.score))
+        result = ObjectHypothesisWithPose(hypothesis=hypothesis, pose=PoseWithCovariance(pose=pose))
+        box = BoundingBox3D(center=centre, size=conversions.to_xyz(Vector3, found.obj.size))
+        messages.append(Detection3D(header=header, results=[result], bbox=box, id=str(found.track or "")))
+    return messages
 
 
 def from_detection(message: Detection3D, model: Model) -> Detection:
@@ -88,31 +95,3 @@ def to_detections_2d(header: Header, scene: Scene, detections: Sequence[Detectio
             flat.bbox.size_x, flat.bbox.size_y = float(columns.stop - columns.start), float(rows.stop - rows.start)
         message.detections.append(flat)
     return message
-
-
-def marker(
-    header: Header, group: str, number: int, kind: int, T: np.ndarray, ink: Colour, scale: Sequence[float]
-) -> Marker:
-    message = Marker(header=header, ns=group, id=number, type=kind, pose=conversions.to_pose(T))
-    message.scale = conversions.to_xyz(Vector3, scale)
-    message.color = ColorRGBA(r=ink[0] / 255, g=ink[1] / 255, b=ink[2] / 255, a=0.6 if kind == Marker.CUBE else 1.0)
-    message.lifetime.sec = 2  # a picture of the past must not stay on screen
-    return message
-
-
-def line_marker(header: Header, group: str, number: int, points: np.ndarray, ink: Colour) -> Marker:
-    message = marker(header, group, number, Marker.LINE_STRIP, np.eye(4), ink, (0.008, 0, 0))
-    message.points = [conversions.to_xyz(Point, point) for point in points]
-    return message
-
-
-def to_markers(header: Header, scene: Scene, styles: Sequence[tuple[Colour, str]]) -> MarkerArray:
-    """Each object's box and caption, in place of whatever was shown before."""
-    markers = [Marker(header=header, action=Marker.DELETEALL)]
-    for number, (found, (ink, caption)) in enumerate(zip(scene.detections, styles, strict=True)):
-        T = found.T_camera_object @ found.obj.T_object_box
-        markers.append(marker(header, "objects", number, Marker.CUBE, T, ink, found.obj.size.tolist()))
-        height = 0.12 * found.obj.diameter
-        markers.append(marker(header, "captions", number, Marker.TEXT_VIEW_FACING, T, (255, 255, 255), (0, 0, height)))
-        markers[-1].text = caption
-    return MarkerArray(markers=markers)

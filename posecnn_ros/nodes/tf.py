@@ -6,7 +6,7 @@ from tf2_msgs.msg import TFMessage
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.tree import TransformTree
-from posecnn_ros.sources.messages import from_pose, seconds
+from posecnn_ros.sources.messages import add_transforms
 
 
 def latched(depth: int = 1) -> QoSProfile:
@@ -22,13 +22,10 @@ def listen(node: Node, moving: bool = True) -> TransformTree:
     tree = TransformTree()
 
     def add(message: TFMessage, static: bool) -> None:
-        for each in message.transforms:
-            try:
-                T = from_pose(each.transform.translation, each.transform.rotation)
-            except InputError as error:
-                node.get_logger().warning(f"ignoring TF of {each.child_frame_id}: {error}", throttle_duration_sec=5)
-            else:
-                tree.add(each.header.frame_id, each.child_frame_id, T, None if static else seconds(each.header.stamp))
+        try:
+            add_transforms(tree, message, static)
+        except InputError as error:
+            node.get_logger().warning(f"ignoring {error}", throttle_duration_sec=5)
 
     if moving:
         node.create_subscription(TFMessage, "/tf", lambda message: add(message, static=False), 100)

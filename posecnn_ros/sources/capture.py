@@ -24,6 +24,7 @@ class Capture:
     T_colour_imu: np.ndarray = field(default_factory=lambda: np.eye(4))
     T_colour_depth: np.ndarray = field(default_factory=lambda: np.eye(4))
     still: bool = False  # a photograph, with no tie in time to the frames around it
+    imu_problem: str = ""  # why the source's IMU cannot be used
 
 
 def still_capture(scene_id: int, im_id: int, number: int, frame: Frame, acceleration: np.ndarray | None) -> Capture:

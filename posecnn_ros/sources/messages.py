@@ -10,11 +10,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from posecnn_ros.errors import InputError
-from posecnn_ros.frame import Frame, depth_in_metres
+from posecnn_ros.files import decode_image
+from posecnn_ros.frame import depth_in_metres
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import rigid
+from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.sources.capture import ImuSample
-from posecnn_ros.sources.registration import undistorted
 
 LAYOUTS = {
     "rgb8": ("u1", 3),
@@ -75,22 +76,55 @@ def from_camera_info(message: Any) -> Camera:
     return Camera.from_matrix(message.k, message.width, message.height)
 
 
+def distortion_of(info: Any) -> list[float]:
+    """In OpenCV's order."""
+    coefficients = [float(each) for each in info.d]
+    known = info.distortion_model in ("plumb_bob", "rational_polynomial") and len(coefficients) in (4, 5, 8)
+    if any(coefficients) and not (known and np.isfinite(coefficients).all()):
+        raise InputError(f"cannot undo the distortion {info.distortion_model!r} with coefficients {coefficients}")
+    return coefficients
+
+
+def is_depth(image: Any) -> bool:
+    return (image.encoding if hasattr(image, "encoding") else image.format.partition(";")[0]) in _METRES
+
+
 def from_depth(message: Any) -> np.ndarray:
-    return depth_in_metres(from_image(message, _METRES), _METRES[message.encoding])
+    """Of an Image, or of a CompressedImage from compressed_depth_image_transport."""
+    if hasattr(message, "encoding"):
+        return depth_in_metres(from_image(message, _METRES), _METRES[message.encoding])
+    data = np.frombuffer(message.data, np.uint8)
+    start = 12 * ("compressedDepth" in message.format)  # a header: the method, then two numbers
+    raw = _decoded(data[start:], message.format, cv2.IMREAD_UNCHANGED)
+    if start and message.format.startswith("32FC1"):  # stored as the inverse of depth
+        scale, offset = data[4:12].view("<f4")
+        return depth_in_metres(np.divide(scale, raw - offset, out=np.zeros(raw.shape, "f4"), where=raw > 0), 1.0)
+    return depth_in_metres(raw, _METRES["16UC1"])
 
 
 def from_colour(message: Any) -> np.ndarray:
+    """Of an Image or a CompressedImage."""
+    if not hasattr(message, "encoding"):
+        return _decoded(np.frombuffer(message.data, np.uint8), message.format, cv2.IMREAD_COLOR_RGB)
     pixels = from_image(message, ["rgb8", *_TO_RGB])
     return pixels if message.encoding == "rgb8" else cv2.cvtColor(pixels, _TO_RGB[message.encoding])
 
 
-def to_frame(colour: Any, depth: Any, info: Any) -> Frame:
-    """With no colour image the frame is black."""
-    camera = from_camera_info(info)
-    rgb = from_colour(colour) if colour else np.zeros((camera.height, camera.width, 3), np.uint8)
-    if depth and depth.header.frame_id != (colour or info).header.frame_id:
-        raise InputError(f"the depth is in frame {depth.header.frame_id!r}: it must be aligned to the colour")
-    known = (info.distortion_model, len(info.d)) in (("plumb_bob", 5), ("rational_polynomial", 8))
-    if any(info.d) and not (known and np.isfinite(info.d).all()):
-        raise InputError(f"cannot undo the distortion {info.distortion_model!r} with coefficients {list(info.d)}")
-    return undistorted(Frame(rgb, from_depth(depth) if depth else None, camera), info.d)
+def _decoded(data: np.ndarray, form: str, flags: int) -> np.ndarray:
+    try:
+        return decode_image(data, flags)
+    except (ValueError, cv2.error) as error:
+        raise InputError(f"the {form!r} image is cut short, damaged, or neither JPEG nor PNG") from error
+
+
+def add_transforms(tree: TransformTree, message: Any, static: bool) -> None:
+    """Those of a TFMessage. One that is not a pose raises an error, after the others have been added."""
+    bad = []
+    for each in message.transforms:
+        try:
+            T = from_pose(each.transform.translation, each.transform.rotation)
+            tree.add(each.header.frame_id, each.child_frame_id, T, None if static else seconds(each.header.stamp))
+        except InputError as error:
+            bad.append(f"the transform of {each.child_frame_id}: {error}")
+    if bad:
+        raise InputError(bad[0])

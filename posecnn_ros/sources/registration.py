@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from posecnn_ros.compiled import kernel
-from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.render.raster import moved, pixel, plus, ray
 
@@ -30,13 +29,18 @@ def align_depth(depth: np.ndarray, source: Camera, T_target_source: np.ndarray, 
     return aligned
 
 
-def undistorted(frame: Frame, coefficients: Sequence[float]) -> Frame:
-    """Take out lens distortion, given in OpenCV's order. The intrinsics stay as they are."""
+def undistorted(image: np.ndarray, camera: Camera, coefficients: Sequence[float]) -> np.ndarray:
+    """Take lens distortion, given in OpenCV's order, out of colour or depth. The intrinsics stay as they are."""
     if not any(coefficients):
-        return frame
-    x, y = _undistortion(frame.camera, tuple(coefficients))
-    depth = None if frame.depth is None else cv2.remap(frame.depth, x, y, cv2.INTER_NEAREST)
-    return Frame(cv2.remap(frame.colour, x, y, cv2.INTER_LINEAR), depth, frame.camera)
+        return image
+    how = cv2.INTER_LINEAR if image.ndim == 3 else cv2.INTER_NEAREST
+    return cv2.remap(image, *_undistortion(camera, tuple(coefficients)), how)
+
+
+def warm_up() -> None:
+    """Compile or load the kernel now, so that no frame has to wait for that."""
+    camera = Camera(1.0, 1.0, 1.0, 1.0, 2, 2)
+    align_depth(np.zeros((2, 2), np.float32), camera, np.eye(4), camera)
 
 
 @lru_cache(maxsize=2)
