@@ -39,7 +39,7 @@ def refine(given: Any) -> dict[str, Any]:
         return np.linalg.inv(found.T_target_source)
 
     peers: dict[str, Callable[..., np.ndarray]] = {"Open3D": lambda *a: open3d_icp(model, *a), "small_gicp": gicp}
-    results, crops = {}, np.split(given["seen"], given["ends"][:-1])
+    results, crops = dict[str, Any](), np.split(given["seen"], given["ends"][:-1])
     for name, peer in peers.items():
         poses, seconds = [], []
         for seen, T in zip(crops, given["starts"], strict=True):
@@ -63,7 +63,7 @@ def match(given: Any) -> dict[str, Any]:
         points, kept = np.asarray(scene.points), list[np.ndarray]()
         pairs = np.hstack([points, np.asarray(scene.normals)]).astype(np.float32)
         # Its sampling step is a share of the scene's size, and must come to the model's.
-        for pose in detector.match(pairs, 1 / 5, 0.05 * diameter / np.ptp(points, axis=0).max())[:40]:
+        for pose in detector.match(pairs, 1 / 40, 0.05 * diameter / np.ptp(points, axis=0).max())[:40]:
             near = points[np.linalg.norm(points - pose.pose[:3, 3], axis=1) < 0.6 * diameter]
             if len(near) > 50:
                 T = open3d_icp(model, near, pose.pose)

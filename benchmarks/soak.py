@@ -87,7 +87,7 @@ def measure(shared: Path) -> Rows:
         nodes = {module: stack.enter_context(running(module)) for module in (POSECNN, SELECTOR)}
         began, returned, recoveries, memory = time.monotonic(), node.now(), [], []
         while (done := (time.monotonic() - began) / (60 * MINUTES)) < 1:
-            stored = photographs[rng.integers(len(photographs))]
+            stored = photographs[int(rng.integers(len(photographs)))]
             capture, centres = (
                 next(as_captures([stored], True)),
                 [each.T_camera_object[:3, 3] for each in stored.truths()],

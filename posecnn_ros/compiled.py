@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,6 +47,11 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function))
     finally:
         config.CACHE_DIR = usual
+
+
+def jitable(function: F) -> F:
+    """A plain Python function that kernels may call too."""
+    return cast(F, register_jitable(fastmath=True, forceinline=True)(function))
 
 
 def helper(function: F) -> F:

@@ -20,6 +20,7 @@ from posecnn_ros.refine.hypotheses import PERTURBATIONS
 from posecnn_ros.refine.inputs import NO_VOTES, Images, shape_of
 from posecnn_ros.refine.levelling import levelled, levels
 from posecnn_ros.refine.masks import visible_instances
+from posecnn_ros.refine.plane import plane_normal
 from posecnn_ros.refine.pnp import solve_pnp
 from posecnn_ros.refine.posing import Poser
 from posecnn_ros.refine.sizes import likely_members, size_problem
@@ -71,11 +72,11 @@ class Estimator:
             if proposal.label < len(families)
             for member in likely_members(images, index, proposal, families[proposal.label])
         ]
+        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
         posed = self._pool.map(lambda job: self._poser.posed(frame, images, *job), jobs)
         candidates = distinct([each for each in posed if each.found.score >= least])
         if self._poser.align:
-            planes = levels(Bodies([each.found for each in candidates]), images)
-            candidates = list(self._pool.map(levelled, candidates, planes))
+            candidates = self._levelled(candidates, plane.result())
         candidates = sorted((each for each in candidates if each.found.score >= least), key=lambda c: -c.found.score)
         instances = visible_instances(frame.camera, candidates)[0]
         blobs = self._blobs(frame, owners, proposals, instances, len(candidates) + 1)
@@ -85,9 +86,12 @@ class Estimator:
     def refine(self, frame: Frame, guesses: Sequence[Detection]) -> list[Detection]:
         """ICP on a caller's own poses, with no masks. Every guess comes back, scored."""
         images = Images.of(frame, np.full(frame.colour.shape[:2], -1, np.int16))
-        return list(
-            self._pool.map(lambda guess: self._poser.aligned(Candidate(guess, NO_VOTES, images)).found, guesses)
-        )
+        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
+        aligned = list(self._pool.map(self._poser.aligned, [Candidate(guess, NO_VOTES, images) for guess in guesses]))
+        return [each.found for each in self._levelled(aligned, plane.result())]
+
+    def _levelled(self, candidates: list[Candidate], plane: np.ndarray | None) -> list[Candidate]:
+        return list(self._pool.map(levelled, candidates, levels(Bodies([each.found for each in candidates]), plane)))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for that."""
@@ -100,7 +104,7 @@ class Estimator:
         candidate = self._poser.aligned(self._poser.posed(frame, images, 0, guess, self.model.families[0][0]))
         levelled(candidate, np.eye(3)[:2].copy())
         solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
-        levels(Bodies([candidate.found]), images)
+        plane_normal(images.depth, frame.camera)
         visible_instances(frame.camera, [candidate])
 
     def _blobs(

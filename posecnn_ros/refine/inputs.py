@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import cv2
 import numpy as np
 
-from posecnn_ros.compiled import helper, kernel
+from posecnn_ros.compiled import helper, jitable
 from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import invert
@@ -98,7 +98,7 @@ def inside(camera: Camera, u: float, v: float, margin: float = 0.0) -> bool:
     return margin <= u < camera.width - 1 - margin and margin <= v < camera.height - 1 - margin
 
 
-@kernel
+@jitable
 def depth_tolerance(z: Distance) -> Distance:
     """How far a reading may lie from a surface at distance z: a D435's noise, and the mesh's error."""
     return 0.005 + 0.005 * z * z
