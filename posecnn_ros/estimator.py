@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from posecnn_ros.refine.inputs import NO_VOTES, Images, shape_of
 from posecnn_ros.refine.levelling import levelled, levels
 from posecnn_ros.refine.masks import visible_instances
 from posecnn_ros.refine.plane import plane_normal
-from posecnn_ros.refine.pnp import solve_pnp
+from posecnn_ros.refine.pnp import centre_match, solve_pnp
 from posecnn_ros.refine.posing import Poser
 from posecnn_ros.refine.sizes import likely_members, size_problem
 from posecnn_ros.settings import Settings, setting
@@ -87,7 +88,9 @@ class Estimator:
         """ICP on a caller's own poses, with no masks. Every guess comes back, scored."""
         images = Images.of(frame, np.full(frame.colour.shape[:2], -1, np.int16))
         plane = self._pool.submit(plane_normal, images.depth, frame.camera)
-        aligned = list(self._pool.map(self._poser.aligned, [Candidate(guess, NO_VOTES, images) for guess in guesses]))
+        # Each guess votes for its own centre. Nothing else holds it against neighbours that hide its sides.
+        votes = [NO_VOTES._replace(matches=centre_match(frame.camera, centre)) for centre in Bodies(guesses).centres]
+        aligned = list(self._pool.map(self._poser.aligned, map(Candidate, guesses, votes, repeat(images))))
         return [each.found for each in self._levelled(aligned, plane.result())]
 
     def _levelled(self, candidates: list[Candidate], plane: np.ndarray | None) -> list[Candidate]:

@@ -14,7 +14,7 @@ from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.symmetry import STEPS as TURNS
 from posecnn_ros.refine.inputs import Shape, centre_of
 from posecnn_ros.refine.least_squares import add_on_picture, take_step
-from posecnn_ros.render.raster import cross, dot, moved, pixel, plus, rotated, row
+from posecnn_ros.render.raster import NEAR, cross, dot, moved, pixel, plus, rotated, row
 
 NOISE = 0.015  # of the diameter on the picture
 INDEPENDENT = 16.0  # neighbouring matches err together, so all of them count as this many at most
@@ -27,7 +27,7 @@ VOTE_WEIGHT = 2.0  # the voted centre counts as this many matches
 
 def centre_match(camera: Camera, centre: np.ndarray) -> np.ndarray:
     """The one match that voting gives: the object's centre, and its pixel."""
-    return np.array([(0, 0, 0, 0, 0, 0, *camera.project(centre), VOTE_WEIGHT)])
+    return np.array([(0, 0, 0, 0, 0, 0, *camera.project(np.maximum(centre, (-np.inf, -np.inf, NEAR))), VOTE_WEIGHT)])
 
 
 @kernel
