@@ -5,19 +5,23 @@ import numpy as np
 import pytest
 from support import brick_error, random_pose
 
+from posecnn_ros.bodies import Bodies
+from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.frame import Detection, Frame
 from posecnn_ros.geometry.transforms import look_at, rigid, turn, unit
+from posecnn_ros.network.session import onnxruntime
 from posecnn_ros.objects.families import find_kin
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
-from posecnn_ros.refine.levelling import plane_normal
+from posecnn_ros.refine.levelling import levels, plane_normal
 from posecnn_ros.refine.masks import scene_of
 from posecnn_ros.render.colour import Body, Material
 from posecnn_ros.synthesis.demo import as_capture
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.props import block
 from posecnn_ros.synthesis.scenes import Synthesiser, World
+from posecnn_ros.synthesis.sensor import stereo_depth
 
 
 def errors(scene, shot):
@@ -152,3 +156,31 @@ def test_a_wrong_pose_scores_low(estimator, brick, capture, shot):
     right, *wrong = estimator.refine(capture.frame, [Detection(brick, T, 0) for T in guesses])
     assert right.score > 0.7
     assert max(found.score for found in wrong) < 0.3
+
+
+def test_the_largest_plane_is_found_through_a_far_cameras_noise(shot, rng):
+    errors = [
+        np.degrees(np.arccos(plane_normal(stereo_depth(rng, scale * shot.depth, shot.camera), shot.camera) @ shot.up))
+        for scale in (0.5, 1, 1.4)
+    ]
+    assert max(errors) < 0.4
+    assert plane_normal(rng.uniform(0.5, 2, shot.depth.shape).astype(np.float32), shot.camera) is None
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_near_objects_that_really_lean_are_not_levelled_to_the_floor(count, brick):
+    floor, leaning = np.array([0, 0, -1.0]), turn((np.radians(2), 0, 0))
+    near, far = (
+        levels(Bodies([Detection(brick, rigid(leaning, (0, 0.12 * i, z)), 1) for i in range(count)]), floor)
+        for z in (0.45, 1.6)
+    )
+    assert np.allclose(far[:, 1], floor)
+    assert far[:, 0].any(1).all()
+    assert not near[:, 0].any() or np.allclose(near[:, 1], leaning @ floor)
+
+
+def test_cuda_is_refused_where_there_is_none(model):
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("there is a GPU build")
+    with pytest.raises(InputError, match="onnxruntime-gpu"):
+        Estimator(model, EstimatorSettings(device="cuda"))

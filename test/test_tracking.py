@@ -54,3 +54,11 @@ def test_the_nearest_symmetry_of_a_turned_part_beats_a_fine_search(rng):
     every = (turn(np.outer(np.linspace(0, 2 * np.pi, 2000), axis))[:, None] @ symmetry.rotations).reshape(-1, 3, 3)
     for R in Rotation.from_quat(rng.normal(size=(20, 4))).as_matrix():
         assert np.allclose(symmetry.nearest(R), every[np.linalg.norm(every - R, axis=(1, 2)).argmin()], atol=0.003)
+
+
+def test_stamps_that_stand_still_do_not_pile_up_tracks(brick):
+    tracker = Tracker()
+    first = follow(tracker, brick, GRID, 0)
+    for frame in range(1, 40):
+        follow(tracker, brick, rigid(translation=(0, 0, frame)) @ GRID, 0)
+    assert not {each.track for each in first} & {each.track for each in follow(tracker, brick, GRID, 0)}
