@@ -14,8 +14,9 @@ from posecnn_ros.network.session import onnxruntime
 from posecnn_ros.objects.families import find_kin
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
-from posecnn_ros.refine.levelling import levels, plane_normal
+from posecnn_ros.refine.levelling import levels
 from posecnn_ros.refine.masks import scene_of
+from posecnn_ros.refine.plane import plane_normal
 from posecnn_ros.render.colour import Body, Material
 from posecnn_ros.synthesis.demo import as_capture
 from posecnn_ros.synthesis.pictures import Pictures
