@@ -87,9 +87,9 @@ def test_a_plain_client_gets_poses_and_targets_and_reasons_for_silence(node, cap
         # Bad frames are named, and kill nothing.
         spin_until(node, said(diagnostics, "are not a 640x480"), each=lambda: client.publish(lambda m: m[0].data.pop()))
         spin_until(node, said(diagnostics, "intrinsics"), each=lambda: client.publish(lambda m: m[2].k.fill(0)))
-        client.imu_on = False
+        client.imu_on, last = False, client.second
         spin_until(node, said(diagnostics, "no targets: too few IMU samples"), each=client.publish)
-        spin_until(node, lambda: targets[-1].problem)
+        spin_until(node, lambda: targets[-1].problem and targets[-1].header.stamp.sec > last, each=client.publish)
         assert not targets[-1].targets
         assert {each.reason for each in targets[-1].refused} == {"unjudged"}
     assert (posecnn.returncode, selector.returncode) == (0, 0)

@@ -55,7 +55,8 @@ class GravityFilter:
             run.append(sample)
         if len(run) < LEAST_SAMPLES:
             age = stamp - self._samples[-1].stamp
-            raise NoGravityError(f"too few IMU samples at the picture's time; the newest is {age:.2f} s before it")
+            when = f"{abs(age):.2f} s {'before' if age >= 0 else 'after'}"
+            raise NoGravityError(f"too few IMU samples at the picture's time; the newest is {when} it")
 
         forces, rates = np.array([(sample.acceleration, sample.rotation_rate) for sample in run]).transpose(1, 0, 2)
         if not np.isfinite([forces, rates]).all():
