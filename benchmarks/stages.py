@@ -31,7 +31,8 @@ def from_the_truth(estimator: Estimator, stored: StoredFrame, use_depth: bool) -
     for found, area in zip(scene.detections, areas, strict=True):
         label, T = estimator.model.objects.index(found.obj), found.T_camera_object
         proposals.append(Proposal(label, area + 1.0, 1.0, move(T, found.obj.centre), T[None, :3, :3], np.ones(1)))
-    return estimator.complete(stored.frame(use_depth), scene.instances.astype(np.int16) - 1, proposals)
+    frame = stored.frame(use_depth)
+    return estimator.conclude(frame, estimator.sight(frame, (scene.instances.astype(np.int16) - 1, proposals)))
 
 
 # With depth, the matching, whether to align, and where the detections come from.

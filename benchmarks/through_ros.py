@@ -20,7 +20,7 @@ from posecnn_ros.sources.messages import seconds
 CAMERA, POSECNN = "posecnn_ros.nodes.camera_node", "posecnn_ros.nodes.posecnn_node"
 SELECTOR = "jenga_select.nodes.selector_node"
 HOLD = 1.0  # seconds for which each photograph is shown; the camera then pauses, which is not counted
-DURATION = 160
+DURATION = 80  # seconds, which is half of the photographs
 
 
 @contextlib.contextmanager
@@ -43,7 +43,12 @@ def megabytes(process: subprocess.Popen[Any]) -> float:
 
 
 def measure(shared: Path) -> Rows:
-    with listening() as node, running(POSECNN) as posecnn, running(SELECTOR):
+    for reuse in (True, False):
+        yield from _stream(shared, reuse)
+
+
+def _stream(shared: Path, reuse: bool) -> Rows:
+    with listening() as node, running(POSECNN, {"reuse": reuse}) as posecnn, running(SELECTOR):
         heard = list[tuple[float, float, int]]()
 
         def on_targets(message: PoseArray) -> None:
@@ -59,4 +64,7 @@ def measure(shared: Path) -> Rows:
     stamps, arrivals, counts = np.transpose(heard)
     gaps, (median, slow) = np.diff(stamps), 1000 * np.percentile(arrivals - stamps, [50, 95])
     rates = {"per_second": round(1 / gaps[gaps < 0.5].mean(), 1), "with_targets": round(np.mean(counts > 0), 3)}
-    yield "through ROS", rates | {"median_ms": round(median), "p95_ms": round(slow), "posecnn_node_MB": round(memory)}
+    yield (
+        f"through ROS, reuse {reuse}",
+        rates | {"median_ms": round(median), "p95_ms": round(slow), "posecnn_node_MB": round(memory)},
+    )

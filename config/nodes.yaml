@@ -40,6 +40,8 @@
     device: "cpu"
     # Wait for depth and refine with it; false works from colour alone.
     use_depth: true
+    # While the picture does not change, test the last poses again and spare the networks.
+    reuse: true
 
 /**/selector_node:
   ros__parameters:

@@ -1,6 +1,7 @@
 """Detections as arrays, for work on all of them at once."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,6 @@ class Bodies:
         """Directions (n, ..., 3) in the objects' frames, in the camera's."""
         return np.einsum("nij,n...j->n...i", self.T_camera_object[:, :3, :3], vectors)
 
-    @property
+    @cached_property
     def T_camera_box(self) -> np.ndarray:
         return self.T_camera_object @ self.each(lambda obj: obj.T_object_box, 4, 4)

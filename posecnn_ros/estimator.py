@@ -1,10 +1,11 @@
 """From a frame to a scene: label, vote, regress, match, align, and keep what the picture supports."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import repeat
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -45,6 +46,13 @@ class EstimatorSettings(Settings):
     device: str = setting("cpu", "Where the networks run; cuda needs onnxruntime-gpu.", choices=("cpu", "cuda"))
 
 
+class Sighting(NamedTuple):
+    images: Images
+    proposals: list[Proposal]
+    candidates: list[Candidate]
+    plane: np.ndarray | None  # the normal of the largest in the depth
+
+
 class Estimator:
     """Keeps nothing from one frame to the next, so the same frame always gives the same scene."""
 
@@ -60,13 +68,14 @@ class Estimator:
         cv2.setNumThreads(1)  # OpenCV's own pool would spin beside ours
 
     def estimate(self, frame: Frame) -> Scene:
-        if problem := frame_problem(frame):
-            return Scene([], np.zeros(frame.colour.shape[:2], np.uint16), frame.depth, frame.camera, problem=problem)
-        return self.complete(frame, *self._network.propose(frame))
+        return self.conclude(frame, self.sight(frame))
 
-    def complete(self, frame: Frame, owners: np.ndarray, proposals: list[Proposal]) -> Scene:
-        """Every stage after detection. `owners` gives each pixel's index in `proposals`, or -1."""
-        images, least, families = Images.of(frame, owners), self.settings.min_score, self.model.families
+    def sight(self, frame: Frame, detected: tuple[np.ndarray, list[Proposal]] | None = None) -> Sighting:
+        """Find and align each object by itself. What was `detected` elsewhere may stand in for PoseCNN's result."""
+        if frame_problem(frame):
+            detected = np.full(frame.colour.shape[:2], -1, np.int16), []
+        owners, proposals = detected or self._network.propose(frame)
+        images, families = Images.of(frame, owners), self.model.families
         jobs = [
             (index, proposal, member)
             for index, proposal in enumerate(proposals)
@@ -75,13 +84,24 @@ class Estimator:
         ]
         plane = self._pool.submit(plane_normal, images.depth, frame.camera)
         posed = self._pool.map(lambda job: self._poser.posed(frame, images, *job), jobs)
-        candidates = distinct([each for each in posed if each.found.score >= least])
+        return Sighting(images, proposals, distinct(self._credible(posed)), plane.result())
+
+    def retest(self, frame: Frame, earlier: Sighting) -> Sighting:
+        """Score what was sighted in a frame that looked the same against this one."""
+        images = Images.of(frame, earlier.images.owners)
+        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
+        candidates = self._credible(each.scored_on(images) for each in earlier.candidates)
+        return Sighting(images, earlier.proposals, candidates, plane.result())
+
+    def conclude(self, frame: Frame, sighting: Sighting) -> Scene:
+        """Let the objects correct each other's tilt, and draw their masks."""
+        images, proposals, candidates, plane = sighting
         if self._poser.align:
-            candidates = self._levelled(candidates, plane.result())
-        candidates = sorted((each for each in candidates if each.found.score >= least), key=lambda c: -c.found.score)
+            candidates = self._levelled(candidates, plane)
+        candidates = sorted(self._credible(candidates), key=lambda each: -each.found.score)
         instances = visible_instances(frame.camera, candidates)[0]
-        blobs = self._blobs(frame, owners, proposals, instances, len(candidates) + 1)
-        problem = "" if candidates else size_problem(images, proposals, families)
+        blobs = self._blobs(frame, images.owners, proposals, instances, len(candidates) + 1)
+        problem = "" if candidates else frame_problem(frame) or size_problem(images, proposals, self.model.families)
         return Scene([each.found for each in candidates], instances, frame.depth, frame.camera, blobs, problem)
 
     def refine(self, frame: Frame, guesses: Sequence[Detection]) -> list[Detection]:
@@ -92,6 +112,9 @@ class Estimator:
         votes = [NO_VOTES._replace(matches=centre_match(frame.camera, centre)) for centre in Bodies(guesses).centres]
         aligned = list(self._pool.map(self._poser.aligned, map(Candidate, guesses, votes, repeat(images))))
         return [each.found for each in self._levelled(aligned, plane.result())]
+
+    def _credible(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        return [each for each in candidates if each.found.score >= self.settings.min_score]
 
     def _levelled(self, candidates: list[Candidate], plane: np.ndarray | None) -> list[Candidate]:
         return list(self._pool.map(levelled, candidates, levels(Bodies([each.found for each in candidates]), plane)))
@@ -107,7 +130,7 @@ class Estimator:
         candidate = self._poser.aligned(self._poser.posed(frame, images, 0, guess, self.model.families[0][0]))
         levelled(candidate, np.eye(3)[:2].copy())
         solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
-        plane_normal(images.depth, frame.camera)
+        self.retest(frame, Sighting(images, [], [candidate], None))
         visible_instances(frame.camera, [candidate])
 
     def _blobs(

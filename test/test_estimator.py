@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import brick_error, random_pose
 
+from posecnn_ros import live
 from posecnn_ros.bodies import Bodies
 from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
@@ -22,7 +23,7 @@ from posecnn_ros.synthesis.demo import as_capture
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.props import block
 from posecnn_ros.synthesis.scenes import Synthesiser, World
-from posecnn_ros.synthesis.sensor import stereo_depth
+from posecnn_ros.synthesis.sensor import add_noise, stereo_depth
 
 
 def errors(scene, shot):
@@ -185,3 +186,31 @@ def test_cuda_is_refused_where_there_is_none(model):
         pytest.skip("there is a GPU build")
     with pytest.raises(InputError, match="onnxruntime-gpu"):
         Estimator(model, EstimatorSettings(device="cuda"))
+
+
+def test_a_live_picture_is_looked_at_anew_only_when_it_changes(estimator, capture, rng, monkeypatch):
+    frame, sighted = capture.frame, []
+    monkeypatch.setattr(live, "REFRESH", 1e9)
+    monkeypatch.setattr(estimator, "sight", lambda frame, sight=estimator.sight: sighted.append(frame) or sight(frame))
+    follower = live.LiveEstimator(estimator)
+    first, again = follower.estimate(frame), follower.estimate(frame)
+    assert [each.score for each in first.detections] == pytest.approx([each.score for each in again.detections])
+    noisy = follower.estimate(replace(frame, colour=add_noise(rng, frame.colour, 0.04)))
+    assert brick_error(noisy.detections[0].T_camera_object, [each.T_camera_object for each in first.detections]) < 0.001
+    assert len(sighted) == 1
+
+    # A clear thing over the best brick shows only in the depth, and in too little of it to count as a change.
+    covered = np.where(first.instances == 1, frame.depth - np.float32(0.05), frame.depth)
+    left = follower.estimate(replace(frame, depth=covered)).detections
+    assert brick_error(first.detections[0].T_camera_object, [each.T_camera_object for each in left]) > 0.02
+
+    speck = cv2.circle(frame.colour.copy(), (50, 50), 3, (255, 0, 255), -1)
+    for change in (
+        {"colour": np.roll(frame.colour, 1, 1)},
+        {"colour": speck},
+        {"depth": 1.05 * frame.depth},
+        {"depth": None},
+    ):
+        follower.estimate(frame)
+        follower.estimate(changed := replace(frame, **change))
+        assert sighted[-1] is changed

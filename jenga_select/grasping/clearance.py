@@ -19,18 +19,18 @@ class Obstacles:
     """Everything in a scene: depth readings, and the objects' whole surfaces."""
 
     def __init__(self, scene: Scene, bodies: Bodies, up: np.ndarray) -> None:
-        self._bodies, self._up, self._points = bodies, up, points_of(scene, bodies, up)
+        self.bodies, self.up, self._points = bodies, up, points_of(scene, bodies, up)
 
     def on_top_of(self, index: int) -> bool:
         """Whether anything lies in the space that the object sweeps as it rises."""
-        T, obj = self._bodies.T_camera_object[index], self._bodies.objects[self._bodies.kinds[index]]
-        seen = relief(obj, frame_along(-self._up @ T[:3, :3]), FOOTPRINT_CELLS)
+        T, obj = self.bodies.T_camera_object[index], self.bodies.objects[self.bodies.kinds[index]]
+        seen = relief(obj, frame_along(-self.up @ T[:3, :3]), FOOTPRINT_CELLS)
         inset = cv2.distanceTransform(np.isfinite(seen.depth).astype(np.uint8), cv2.DIST_L2, 3) * np.float32(seen.cell)
         return _area_above(self._points, index, T @ seen.T_object_view, seen.depth, inset, seen.cell) > LEAST_AREA
 
     def free_sides(self, indices: np.ndarray) -> np.ndarray:
         """(n, 2, 2) for each level axis of an object's box: whether nothing stands against its two sides."""
-        return _free_sides(self._points, indices, self._bodies.T_camera_box, self._bodies.sizes, self._up)
+        return _free_sides(self._points, indices, self.bodies.T_camera_box, self.bodies.sizes, self.up)
 
     def in_the_way(self, index: int, T_camera_tool: np.ndarray, boxes: np.ndarray) -> bool:
         """Whether anything but the object lies where the gripper's `boxes` pass on their approach."""

@@ -71,7 +71,7 @@ class SelectorNode(BaseNode):
             self.subscribe({settings.detections_topic: Detection3DArray}, self._on_scene, 1)
         else:
             self.create_subscription(SceneMessage, names.SCENE, self._on_scene, 1)
-        self.every(PATIENCE / 4, self._judge)
+        self._retry = self.every(PATIENCE / 8, self._judge)
 
     def waiting_for(self) -> str:
         return f"no message on {self._settings.detections_topic or names.SCENE}"
@@ -87,6 +87,7 @@ class SelectorNode(BaseNode):
         self._judge()
 
     def _judge(self, last_chance: bool = False) -> None:
+        self._retry.cancel()
         if self._waiting is None:
             return
         message, deadline = self._waiting
@@ -95,6 +96,7 @@ class SelectorNode(BaseNode):
             targets = self._targets_for(message, patient)
         except (InputError, NoGravityError, NoPictureError, NoTransformError) as error:
             if patient and not isinstance(error, InputError):
+                self._retry.reset()
                 return
             self.report(ERROR if isinstance(error, InputError) else WARN, str(error))
             targets = GraspTargetArray(header=message.header, problem=str(error))

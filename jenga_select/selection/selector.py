@@ -1,5 +1,6 @@
 """From a scene and gravity to ranked targets, and a reason for every object left out."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from jenga_select.selection.gravity import corrected
 from jenga_select.selection.plausibility import Solid, floats, interpenetrates
 from jenga_select.selection.reasons import Reason
 from jenga_select.selection.region import Region
-from jenga_select.selection.visibility import visibilities
+from jenga_select.selection.visibility import visibilities, visible_areas, whole_areas
 from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.geometry.camera import Camera
@@ -58,10 +59,9 @@ class Selection:
 
 def unjudged(scene: Scene, problem: str) -> Selection:
     count = len(scene.detections)
+    visible = visibilities(visible_areas(scene), whole_areas(scene, Bodies(scene.detections)))
     refused = dict.fromkeys(range(count), Reason.UNJUDGED)
-    return Selection(
-        [], refused, visibilities(scene, Bodies(scene.detections)), np.zeros(count), np.zeros(3), problem=problem
-    )
+    return Selection([], refused, visible, np.zeros(count), np.zeros(3), problem=problem)
 
 
 class Selector:
@@ -69,6 +69,7 @@ class Selector:
         self.settings = settings = settings or SelectorSettings()
         grippers = read_grippers(settings.grippers_file)
         self._objects, self._solids = model.objects, {obj.obj_id: Solid(obj) for obj in model.objects}
+        self._helper = ThreadPoolExecutor(1)
         self._top_k = settings.top_k or (STACK_TARGETS if settings.rule == "stack" else PAPER_TARGETS)
         self.gripper_name, self.gripper, self._grasps = plan_grasps(
             model.objects, model.folder, grippers, settings.gripper
@@ -80,7 +81,7 @@ class Selector:
         camera, up = Camera(400.0, 400.0, 4.0, 4.0, 8, 8), np.array([0.0, 0.0, -1.0])
         scene = Scene([found], np.zeros((8, 8), np.uint16), np.zeros((8, 8), np.float32), camera)
         bodies = Bodies([found])
-        visibilities(scene, bodies)
+        whole_areas(scene, bodies)
         obstacles = Obstacles(scene, bodies, up)
         floats(scene, found, up)
         interpenetrates(bodies, 0, self._solids[found.obj.obj_id], has_depth=True)
@@ -93,8 +94,14 @@ class Selector:
         if problem := depth_problem(scene.depth):
             return unjudged(scene, problem)
         settings, found, bodies = self.settings, scene.detections, Bodies(scene.detections)
+        rendering = self._helper.submit(whole_areas, scene, bodies)
         up = corrected(up, bodies) if settings.rule == "stack" else up
-        heights, visible, scores = bodies.centres @ up, visibilities(scene, bodies), bodies.scores
+        obstacles, cloud = Obstacles(scene, bodies, up) if found else None, thinned_cloud(scene)
+        heights, visible, scores = (
+            bodies.centres @ up,
+            visibilities(visible_areas(scene), rendering.result()),
+            bodies.scores,
+        )
         faults = {Reason.HIDDEN: visible < settings.min_visibility, Reason.DOUBTFUL: scores < settings.min_target_score}
         faults = faults if settings.rule == "stack" else {}
         if region:
@@ -102,21 +109,21 @@ class Selector:
         refused = {i: reason for reason, fails in faults.items() for i in np.flatnonzero(fails).tolist()}
         among = [i for i in range(len(found)) if i not in refused]
         if settings.rule == "stack":
-            outcomes = self._by_geometry(scene, bodies, among, visible * scores, up) if among else {}
+            outcomes = self._by_geometry(scene, obstacles, among, visible * scores) if obstacles else {}
         else:
             measures = {"height": heights, "visibility": visible, "score": scores}
             order, failed = apply_baseline(settings.rule, among, measures, self._top_k, settings.min_visibility)
             outcomes = {**failed, **{i: self._grasp(i, found[i], up, None) for i in order}}
         refused |= {i: outcome for i, outcome in outcomes.items() if isinstance(outcome, Reason)}
         targets = [outcome for outcome in outcomes.values() if isinstance(outcome, Target)]
-        return Selection(targets, refused, visible, heights, up, thinned_cloud(scene))
+        return Selection(targets, refused, visible, heights, up, cloud)
 
     def _by_geometry(
-        self, scene: Scene, bodies: Bodies, among: list[int], merits: np.ndarray, up: np.ndarray
+        self, scene: Scene, obstacles: Obstacles, among: list[int], merits: np.ndarray
     ) -> dict[int, Target | Reason]:
         """Go down the stack layer by layer until there are targets enough. They come in the order of their rank."""
+        bodies, up = obstacles.bodies, obstacles.up
         found, heights, wanted = scene.detections, (bodies.centres @ up).tolist(), self._top_k
-        obstacles = Obstacles(scene, bodies, up)
         outcomes: dict[int, Target | Reason] = {}
         for layer in _layers(sorted(among, key=lambda i: -heights[i]), heights, found):
             if wanted and len(layer) > 1:

@@ -25,6 +25,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.timer import Timer
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.settings import Settings
@@ -69,9 +70,9 @@ class BaseNode(Node):
     def now(self) -> float:
         return self.get_clock().now().nanoseconds * 1e-9
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """By the wall clock, which goes on when simulated time stops or jumps."""
-        self.create_timer(seconds, callback, clock=self._steady)
+        return self.create_timer(seconds, callback, clock=self._steady)
 
     def subscribe(self, topics: Mapping[str, Any], callback: Callable[[Any], None], depth: int = 2) -> None:
         """Follow the first of the `topics`, given with their types, that has a publisher.

@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
+from posecnn_ros.live import LiveEstimator
 from posecnn_ros.network.voting import MAX_INSTANCES
 from posecnn_ros.nodes import conversions, names, scene_messages, tf
 from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
@@ -27,6 +28,7 @@ from posecnn_ros.tracking import Tracker
 @dataclass(frozen=True, kw_only=True)
 class PoseCNNSettings(EstimatorSettings, scene_messages.ModelSettings):
     use_depth: bool = setting(True, "Wait for depth and refine with it; false works from colour alone.")
+    reuse: bool = setting(True, "While the picture does not change, test the last poses again and spare the networks.")
 
 
 class PoseCNNNode(BaseNode):
@@ -37,6 +39,7 @@ class PoseCNNNode(BaseNode):
         self._estimator = Estimator(self._model, settings)
         self._estimator.warm_up()
         registration.warm_up()
+        self._estimate = (LiveEstimator(self._estimator) if settings.reuse else self._estimator).estimate
         self._tracker = Tracker()
         self._detections = self.create_publisher(Detection3DArray, names.DETECTIONS, 5)
         self._scene, self._boxes = (
@@ -66,7 +69,7 @@ class PoseCNNNode(BaseNode):
     def _process(self, messages: FrameMessages) -> None:
         began, header = time.perf_counter(), messages.colour.header
         frame = messages.frame()
-        scene = self._tracker.follow(self._estimator.estimate(frame), seconds(header.stamp))
+        scene = self._tracker.follow(self._estimate(frame), seconds(header.stamp))
         detections = scene_messages.to_detections(header, scene.detections)
         self._scene.offer(lambda: scene_messages.to_scene(header, scene, detections, self._model))
         self._detections.publish(Detection3DArray(header=header, detections=detections))
@@ -91,7 +94,7 @@ class PoseCNNNode(BaseNode):
             for each in request.detections:
                 if each.header.frame_id not in ("", header.frame_id):
                     raise InputError(f"a pose is in frame {each.header.frame_id!r}, not in {header.frame_id!r}")
-            guesses = [scene_messages.from_detection(each, self._model) for each in request.detections]
+            guesses = scene_messages.from_detections(request.detections, self._model)
             refined = self._estimator.refine(messages.frame(), guesses)
         except InputError as error:
             response.message = str(error)

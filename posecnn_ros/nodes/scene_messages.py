@@ -24,7 +24,7 @@ from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.nodes import conversions
 from posecnn_ros.objects.model import Model, load_model
 from posecnn_ros.settings import Settings, setting
-from posecnn_ros.sources.messages import from_camera_info, from_depth, from_image, from_pose
+from posecnn_ros.sources.messages import from_camera_info, from_depth, from_image, from_poses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +48,15 @@ def to_detections(header: Header, detections: Sequence[Detection]) -> list[Detec
     return messages
 
 
-def from_detection(message: Detection3D, model: Model) -> Detection:
-    if not message.results:
+def from_detections(messages: Sequence[Detection3D], model: Model) -> list[Detection]:
+    if not all(each.results for each in messages):
         raise InputError("a detection has no results")
-    hypothesis, pose = message.results[0].hypothesis, message.results[0].pose.pose
-    return Detection(model.named(hypothesis.class_id), from_pose(pose.position, pose.orientation), hypothesis.score)
+    results = [each.results[0] for each in messages]
+    poses = from_poses((each.pose.pose.position, each.pose.pose.orientation) for each in results)
+    return [
+        Detection(model.named(each.hypothesis.class_id), T, each.hypothesis.score)
+        for each, T in zip(results, poses, strict=True)
+    ]
 
 
 def to_scene(header: Header, scene: Scene, detections: Sequence[Detection3D], model: Model) -> SceneMessage:
@@ -69,7 +73,7 @@ def from_scene(message: SceneMessage, model: Model) -> Scene:
     if message.model_hash != model.digest:
         raise InputError(f"the scene comes from another model than {model.folder}; give both nodes the same one")
     return Scene(
-        [from_detection(each, model) for each in message.detections],
+        from_detections(message.detections, model),
         from_image(message.instances, ["mono16"]),
         from_depth(message.depth) if message.depth.width else None,
         from_camera_info(message.camera_info),

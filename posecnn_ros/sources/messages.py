@@ -3,6 +3,7 @@
 Only their fields are used, so they may come from rclpy or from a bag.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
@@ -13,7 +14,6 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.files import decode_image
 from posecnn_ros.frame import depth_in_metres
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.sources.capture import ImuSample
 
@@ -50,10 +50,17 @@ def imu_sample(message: Any) -> ImuSample:
 
 def from_pose(position: Any, q: Any) -> np.ndarray:
     """The two halves of a Pose or of a Transform."""
-    quaternion = np.array([q.x, q.y, q.z, q.w])
-    if not (abs(np.linalg.norm(quaternion) - 1) < 0.01 and np.isfinite(xyz(position)).all()):
+    return from_poses([(position, q)])[0]
+
+
+def from_poses(halves: Iterable[tuple[Any, Any]]) -> np.ndarray:
+    numbers = np.reshape([(p.x, p.y, p.z, q.x, q.y, q.z, q.w) for p, q in halves], (-1, 7)).astype(float)
+    if not (np.isfinite(numbers).all() and (np.abs(np.linalg.norm(numbers[:, 3:], axis=1) - 1) < 0.01).all()):
         raise InputError("a pose needs a finite position and a quaternion of unit length")
-    return rigid(Rotation.from_quat(quaternion).as_matrix(), xyz(position))
+    poses = np.tile(np.eye(4), (len(numbers), 1, 1))
+    if len(numbers):
+        poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(numbers[:, 3:]).as_matrix(), numbers[:, :3]
+    return poses
 
 
 def from_image(message: Any, encodings: Any = LAYOUTS) -> np.ndarray:
