@@ -26,7 +26,7 @@ ROUNDS = np.array(
         (0.025, 1.0, 0.5, 1.5, 1.2),
     ]
 )
-STEPS = 5
+STEPS = (3, 4, 3)  # in each round
 EDGE_NOISE = 1.4  # pixels
 MATCH_GATE = 3.0  # as pnp.GATES
 DEPTH_NOISE = 0.35  # depth tolerances: neighbouring readings err together, so each counts for less
@@ -56,8 +56,8 @@ def align(
         reach = min(max(reach * shape.diameter * camera.fx / max(moved(T, middle)[2], 0.05), 3.0), 24.0)
         found = find_edges(images, edges, T, math.ceil(reach))
         pairs = paired(camera, shape, instance.matches, T)
-        for step in range(STEPS):
-            done, pivot = step / (STEPS - 1), moved(T, middle)
+        for step in range(STEPS[number]):
+            done, pivot = step / (STEPS[number] - 1), moved(T, middle)
             system = np.zeros((6, 7))
             _add_depth(system, images, surface, T, pivot, depth_from + done * (depth_to - depth_from))
             _add_edges(system, images, edges, found, T, pivot, reach * (edge_from + done * (edge_to - edge_from)))
