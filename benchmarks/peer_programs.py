@@ -12,6 +12,8 @@ import small_gicp
 
 registration = open3d.pipelines.registration
 GATE = 0.015  # metres between paired points
+UNIT = 5  # to the metre, for the detector: it merges poses within SAMPLING of these, whatever the size of the model
+SAMPLING = 0.08  # of the model; at 0.05 the detector takes many minutes to train on a turned part
 
 
 def _cloud(points: np.ndarray, normals: np.ndarray | None = None) -> Any:
@@ -53,22 +55,24 @@ def refine(given: Any) -> dict[str, Any]:
 def match(given: Any) -> dict[str, Any]:
     """Point-pair features on what is left once the table is removed, then ICP on the best distinct poses."""
     model, diameter, rows, seconds = _cloud(given["points"], given["normals"]), float(given["diameter"]), [], []
-    detector = vars(cv2)["ppf_match_3d"].PPF3DDetector(0.05, 0.05)
-    detector.trainModel(np.hstack([given["points"], given["normals"]]).astype(np.float32))
+    detector = vars(cv2)["ppf_match_3d"].PPF3DDetector(SAMPLING, 0.05)
+    detector.trainModel(np.hstack([UNIT * given["points"], given["normals"]]).astype(np.float32))
     for frame, seen in enumerate(np.split(given["seen"], given["ends"][:-1])):
         began, scene = time.perf_counter(), _cloud(seen).voxel_down_sample(0.004)
         scene = scene.select_by_index(scene.segment_plane(0.008, 3, 300)[1], invert=True)
         scene.estimate_normals(open3d.geometry.KDTreeSearchParamHybrid(0.012, 30))
         scene.orient_normals_towards_camera_location()
         points, kept = np.asarray(scene.points), list[np.ndarray]()
-        pairs = np.hstack([points, np.asarray(scene.normals)]).astype(np.float32)
+        pairs = np.hstack([UNIT * points, np.asarray(scene.normals)]).astype(np.float32)
         # Its sampling step is a share of the scene's size, and must come to the model's.
-        for pose in detector.match(pairs, 1 / 40, 0.05 * diameter / np.ptp(points, axis=0).max())[:40]:
-            near = points[np.linalg.norm(points - pose.pose[:3, 3], axis=1) < 0.6 * diameter]
+        for pose in detector.match(pairs, 1 / 10, SAMPLING * diameter / np.ptp(points, axis=0).max())[:150]:
+            T = pose.pose.copy()
+            T[:3, 3] /= UNIT
+            near = points[np.linalg.norm(points - T[:3, 3], axis=1) < 0.6 * diameter]
             if len(near) > 50:
-                T = open3d_icp(model, near, pose.pose)
+                T = open3d_icp(model, near, T)
                 fit = registration.evaluate_registration(_cloud(near), model, 0.004, np.linalg.inv(T))
-                kept.append(np.array([frame, len(fit.correspondence_set), *T.ravel()]))
+                kept.append(np.array([frame, len(fit.correspondence_set) * fit.fitness, *T.ravel()]))
         best = list[np.ndarray]()
         for row in sorted(kept, key=lambda row: -row[1]):
             if all(np.linalg.norm((row - other)[5:14:4]) > 0.4 * diameter for other in best):

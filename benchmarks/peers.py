@@ -21,7 +21,7 @@ from posecnn_ros.refine.masks import scene_of
 from posecnn_ros.sources.inputs import stored_frames
 
 IN_VIEW = 0.8  # the visible share of the bricks that are refined: that which a target needs
-CUP_FRAMES = np.s_[::6]
+CUP_FRAMES = np.s_[::10]
 
 
 def measure(shared: Path) -> Rows:

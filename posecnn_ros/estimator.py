@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
@@ -75,21 +75,19 @@ class Estimator:
         if frame_problem(frame):
             detected = np.full(frame.colour.shape[:2], -1, np.int16), []
         owners, proposals = detected or self._network.propose(frame)
-        images, families = Images.of(frame, owners), self.model.families
+        (images, plane), families = self._prepared(frame, owners), self.model.families
         jobs = [
             (index, proposal, member)
             for index, proposal in enumerate(proposals)
             if proposal.label < len(families)
             for member in likely_members(images, index, proposal, families[proposal.label])
         ]
-        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
         posed = self._pool.map(lambda job: self._poser.posed(frame, images, *job), jobs)
         return Sighting(images, proposals, distinct(self._credible(posed)), plane.result())
 
     def retest(self, frame: Frame, earlier: Sighting) -> Sighting:
         """Score what was sighted in a frame that looked the same against this one."""
-        images = Images.of(frame, earlier.images.owners)
-        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
+        images, plane = self._prepared(frame, earlier.images.owners)
         candidates = self._credible(each.scored_on(images) for each in earlier.candidates)
         return Sighting(images, earlier.proposals, candidates, plane.result())
 
@@ -106,12 +104,16 @@ class Estimator:
 
     def refine(self, frame: Frame, guesses: Sequence[Detection]) -> list[Detection]:
         """ICP on a caller's own poses, with no masks. Every guess comes back, scored."""
-        images = Images.of(frame, np.full(frame.colour.shape[:2], -1, np.int16))
-        plane = self._pool.submit(plane_normal, images.depth, frame.camera)
+        images, plane = self._prepared(frame, np.full(frame.colour.shape[:2], -1, np.int16))
         # Each guess votes for its own centre. Nothing else holds it against neighbours that hide its sides.
         votes = [NO_VOTES._replace(matches=centre_match(frame.camera, centre)) for centre in Bodies(guesses).centres]
         aligned = list(self._pool.map(self._poser.aligned, map(Candidate, guesses, votes, repeat(images))))
         return [each.found for each in self._levelled(aligned, plane.result())]
+
+    def _prepared(self, frame: Frame, owners: np.ndarray) -> tuple[Images, Future[np.ndarray | None]]:
+        """The largest plane is sought meanwhile."""
+        plane = self._pool.submit(plane_normal, frame.depth, frame.camera)
+        return Images.of(frame, owners), plane
 
     def _credible(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return [each for each in candidates if each.found.score >= self.settings.min_score]
@@ -130,6 +132,7 @@ class Estimator:
         candidate = self._poser.aligned(self._poser.posed(frame, images, 0, guess, self.model.families[0][0]))
         levelled(candidate, np.eye(3)[:2].copy())
         solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
+        plane_normal(images.depth, frame.camera)
         self.retest(frame, Sighting(images, [], [candidate], None))
         visible_instances(frame.camera, [candidate])
 

@@ -21,36 +21,38 @@ def find_edges(images: Images, samples: np.ndarray, T: np.ndarray, reach: int) -
     from 0 to 1. Only the part of the gradient that runs the same way as the model's counts.
     """
     found = np.zeros((len(samples), PEAKS, 2))
-    profile = np.empty(2 * reach + 3)
+    profile, camera, all_dx, all_dy = np.empty(2 * reach + 3), images.camera, images.dx.ravel(), images.dy.ravel()
     for i in range(len(samples)):
-        u, v = pixel(images.camera, moved(T, row(samples, i)))
-        if not inside(images.camera, u, v):
+        u, v = pixel(camera, moved(T, row(samples, i)))
+        if not inside(camera, u, v):
             continue
         nu, nv = samples[i, 3], samples[i, 4]
         gain = 1 / (8 * STRONG * (images.grey[int(v), int(u)] + 30.0))
         # Stepping a whole pixel along the normal's main axis leaves one axis to interpolate.
         steep = abs(nv) > abs(nu)
+        along, across = (camera.width, 1) if steep else (1, camera.width)
         stride = 1 / max(abs(nu), abs(nv))
         start = ((round(v) - v) / nv if steep else (round(u) - u) / nu) - (reach + 1) * stride
         for k in range(len(profile)):
             x, y = u + (start + k * stride) * nu, v + (start + k * stride) * nv
             profile[k] = 0.0
-            if inside(images.camera, x, y, 1.0):
-                x0, y0 = (int(x), int(y + 0.5)) if steep else (int(x + 0.5), int(y))
-                x1, y1, part = (x0 + 1, y0, x - x0) if steep else (x0, y0 + 1, y - y0)
-                dx = images.dx[y0, x0] * (1 - part) + images.dx[y1, x1] * part
-                dy = images.dy[y0, x0] * (1 - part) + images.dy[y1, x1] * part
+            if inside(camera, x, y, 1.0):
+                whole, part = int(y + 0.5 if steep else x + 0.5), x if steep else y
+                first = np.uintp(whole * along + int(part) * across)  # unsigned, which spares a test for wrapping
+                second, part = first + np.uintp(across), part - int(part)
+                dx = all_dx[first] * (1 - part) + all_dx[second] * part
+                dy = all_dy[first] * (1 - part) + all_dy[second] * part
                 profile[k] = gain * (abs(dx * nu + dy * nv) - 0.7 * abs(dy * nu - dx * nv))
-        for k in range(1, len(profile) - 1):
-            before, here, after = profile[k - 1], profile[k], profile[k + 1]
-            if here > FAINT and here > before and here >= after:
+        for k in range(len(profile) - 2):
+            before, here, after = profile[k], profile[k + 1], profile[k + 2]
+            if (here > FAINT) & (here > before) & (here >= after):
                 weakest = 0
                 for slot in range(1, PEAKS):
                     if found[i, slot, 1] < found[i, weakest, 1]:
                         weakest = slot
-                strength = here / math.hypot(here, 1.0)
+                strength = here / math.sqrt(here * here + 1)
                 if strength > found[i, weakest, 1]:
-                    summit = k + 0.5 * (before - after) / (before - 2 * here + after)
+                    summit = k + 1 + 0.5 * (before - after) / (before - 2 * here + after)
                     found[i, weakest, 0] = u * nu + v * nv + start + summit * stride
                     found[i, weakest, 1] = strength
     return found

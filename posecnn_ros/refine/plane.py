@@ -16,9 +16,11 @@ GATES = (1.5, 1.0, 0.7, 0.5)  # depth tolerances from the plane, round by round
 LEAST_TILES = 8
 
 
-def plane_normal(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
+def plane_normal(depth: np.ndarray | None, camera: Camera) -> np.ndarray | None:
     """Flat tiles' own normals give it to a degree or two, and their places, being far apart, to a tenth of that."""
-    sums = _tile_sums(depth, camera)
+    if depth is None:
+        return None
+    sums = _tile_sums(np.ascontiguousarray(depth, np.float32), camera)
     sums = sums[sums[:, 2, 2] > 0.8 * TILE**2]
     # On a plane, one over the depth is linear in the ray, and the coefficients are along the normal.
     planes = np.linalg.solve(sums[:, :3, :3], sums[:, :3, 3:])[..., 0]
