@@ -12,7 +12,8 @@ import numpy as np
 from common import Rows
 from geometry_msgs.msg import PoseArray
 
-from posecnn_ros.nodes.base import BaseNode, visiting
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import visiting
 from posecnn_ros.nodes.isolation import private_ros
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.sources.messages import seconds

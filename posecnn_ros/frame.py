@@ -9,6 +9,8 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.objects.known import KnownObject
 
+NO_READING = 1e6  # metres, from which a number stands for none; below it, a wrong unit can still be named
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -70,5 +72,5 @@ def depth_in_metres(raw: np.ndarray, scale: float) -> np.ndarray:
         raise InputError("the depth image has 8 bits a pixel, so it is a picture of the depth and not the readings")
     depth = np.multiply(raw, np.float32(scale), dtype=np.float32)
     if raw.dtype.kind != "u":
-        depth[~(np.isfinite(depth) & (depth > 0))] = 0
+        depth[~((depth > 0) & (depth < NO_READING))] = 0
     return depth

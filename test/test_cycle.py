@@ -157,3 +157,21 @@ def test_a_reset_fails_while_the_e_stop_is_down():
     rig = Rig()
     rig.emulator.conditions.e_stop = True
     assert rig.run("reset") == ("fault", "the e-stop is pressed; release it, then reset (code 103)")
+
+
+def test_the_camera_is_believed_only_once_the_arm_has_settled():
+    rig = Rig()
+    rig.run("start", until="look")
+    assert np.abs(rig.emulator.q - rig.emulator.commanded).max() < 1e-4
+    since = rig.emulator.time
+    rig.run(until="closer")
+    assert rig.emulator.time - since >= 0.24
+
+
+def test_a_journal_that_cannot_be_written_keeps_the_arm_still(tmp_path):
+    rig = Rig(journal=tmp_path / "state/journal.json")
+    (tmp_path / "state").write_text("a file in the folder's place")
+    with pytest.raises(RefusedError, match="cannot write"):
+        rig.arm.start()
+    rig.run(seconds=1)
+    assert np.array_equal(rig.emulator.commanded, HOME)

@@ -214,3 +214,10 @@ def test_a_live_picture_is_looked_at_anew_only_when_it_changes(estimator, captur
         follower.estimate(frame)
         follower.estimate(changed := replace(frame, **change))
         assert sighted[-1] is changed
+
+
+def test_guesses_that_no_camera_could_see_come_back_unmoved_with_no_score(estimator, capture, brick):
+    poses = [rigid(None, place) for place in ((0, 0, 0), (0, 0, -1), (1e7, 0, 1), (0, 0, 1e7))]
+    refined = estimator.refine(capture.frame, [Detection(brick, T, 1) for T in poses])
+    assert [each.score for each in refined] == [0] * 4
+    assert np.array_equal([each.T_camera_object for each in refined], poses)

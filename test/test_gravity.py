@@ -4,7 +4,7 @@ import pytest
 from jenga_select.selection.gravity import GravityFilter, NoGravityError, corrected
 from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection
-from posecnn_ros.geometry.transforms import turn
+from posecnn_ros.geometry.transforms import look_at, turn
 from posecnn_ros.sources.capture import ImuSample
 
 
@@ -51,3 +51,9 @@ def test_a_stack_corrects_the_imus_bias_and_two_objects_do_not(shot, brick):
     found = [Detection(brick, T, 1.0) for T in shot.T_camera_object]
     assert np.allclose(corrected(biased, Bodies(found)), shot.up)
     assert np.allclose(corrected(biased, Bodies(found[:2])), biased)
+
+
+@pytest.mark.parametrize(("reading", "view"), [((0, -9.81, 0), (1, 0, 0)), ((0, 0, -9.81), (0, 0, -1))])
+def test_the_reading_of_a_level_and_of_a_downward_camera_is_up(reading, view):
+    T_camera_world = look_at(np.zeros(3), np.array(view, float))
+    assert np.allclose(fed(reading).up(10.0), T_camera_world[:3, 2])

@@ -204,3 +204,18 @@ def test_a_damaged_recording_is_named(tmp_path):
     (tmp_path / "cut.bag").write_bytes(b"#ROSBAG V2.0\n")
     with pytest.raises(InputError, match=r"cut\.bag"):
         list(read_captures(tmp_path / "cut.bag"))
+
+
+def test_a_camera_that_never_sends_is_reset_and_an_imu_that_cannot_open_is_named(rs, monkeypatch):
+    monkeypatch.setattr(live_camera, "FIRST_PICTURE", 0.3)
+    with Running(Device(rs)) as camera:
+        while not camera.said:
+            time.sleep(0.05)
+    assert "sends no picture" in camera.said[0]
+
+    monkeypatch.undo()
+    device = Device(rs)
+    device.sensors["motion"].open([device.profiles["gyro"]])  # as another program would
+    with Running(device) as camera:
+        camera.until(lambda: camera.frames, imu=False)
+    assert "the IMU does not start" in camera.frames[0].imu_problem

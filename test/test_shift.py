@@ -25,6 +25,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from jenga_select.cli.main import main as jenga
+from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.nodes import tf
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.sources.inputs import read_captures
@@ -186,3 +187,22 @@ def test_the_doctor_names_what_is_wrong_and_its_remedy(node, capture, tmp_path):
     ):
         assert findings[check][0] == level, findings[check]
         assert words in findings[check][1]
+
+
+def test_targets_wait_for_a_moving_transform_and_come_in_the_arms_base_frame(node, capture, shot):
+    client, targets = Client(node, capture), collect(node, GraspTargetArray, "/jenga/targets")
+    arm, moving = node.create_publisher(TFMessage, "/tf", 10), TransformStamped(child_frame_id="optical")
+    moving.header.frame_id, moving.transform.translation.x = "base", 2.0
+
+    def publish():
+        moving.header.stamp.sec = client.second + 2
+        arm.publish(TFMessage(transforms=[moving]))
+        client.publish()
+
+    with running(POSECNN), running(SELECTOR, {"target_frame": "base"}):
+        spin_until(node, lambda: targets and "no transform joins" in targets[-1].problem, each=client.publish)
+        assert not any(each.targets for each in targets)
+        spin_until(node, lambda: targets[-1].targets, each=publish)
+    assert targets[-1].header.frame_id == "base"
+    expected = rigid(None, (2, 0, 0)) @ shot.T_camera_object[-1]
+    assert brick_error(matrix(targets[-1].targets[0].object_pose), expected) < 0.005

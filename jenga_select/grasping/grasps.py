@@ -13,6 +13,7 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.files import check_format, reading
 from posecnn_ros.geometry.transforms import frame_along, rigid, unit
 from posecnn_ros.objects.known import KnownObject
+from posecnn_ros.objects.model import Catalogue
 from posecnn_ros.settings import Settings, read_yaml, setting
 
 TAUGHT = "grasps.yaml"  # in the model folder
@@ -69,15 +70,14 @@ def _fits(obj: KnownObject, gripper: Gripper) -> bool:
 def _read_taught(
     path: Path, objects: Sequence[KnownObject], grippers: Mapping[str, Gripper]
 ) -> tuple[str, dict[int, list[Grasp]]]:
-    content, by_name, taught = read_yaml(path), {obj.name: obj for obj in objects}, dict[int, list[Grasp]]()
+    content, taught = read_yaml(path), dict[int, list[Grasp]]()
     with reading(path, "the grasps"):
         check_format(content, FORMAT)
         name = str(content["gripper"]).lower()
         if name not in grippers:
             raise ValueError(f"there is no gripper {name!r}, only {', '.join(grippers)}")
         for entry in map(TaughtGrasp.from_mapping, content["grasps"]):
-            if (obj := by_name.get(entry.object)) is None:
-                raise ValueError(f"the model has no object {entry.object!r}, only {', '.join(by_name)}")
+            obj = Catalogue(list(objects)).named(entry.object)
             if np.linalg.norm(entry.position - obj.centre) > obj.diameter:
                 raise ValueError(f"position {entry.position} is not on {obj.name}; it must be in metres")
             if not any(entry.approach):

@@ -30,8 +30,10 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.camera import CAMERA_LINK
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import tf
-from posecnn_ros.nodes.base import ERROR, OK, BaseNode, run_node
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import run_node
 from posecnn_ros.nodes.conversions import header_at, to_transform
+from posecnn_ros.nodes.diagnostics import ERROR, OK
 from posecnn_ros.nodes.markers import Watched
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.messages import seconds

@@ -15,7 +15,8 @@ from jenga_select.calibration.stills import Stills
 from jenga_select.nodes.arm_node import STATUS
 from posecnn_ros.errors import InputError
 from posecnn_ros.nodes import names, tf
-from posecnn_ros.nodes.base import BaseNode, visiting
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import visiting
 from posecnn_ros.nodes.frame_inbox import TOPICS
 
 PATIENCE = 15.0  # seconds for the cell to be heard, and for arm_node to answer

@@ -25,7 +25,8 @@ from posecnn_ros.frame import Frame
 from posecnn_ros.geometry.camera import CAMERA_LINK
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
-from posecnn_ros.nodes.base import BEST_EFFORT, BaseNode, visiting
+from posecnn_ros.nodes.base import BEST_EFFORT, BaseNode
+from posecnn_ros.nodes.context import visiting
 from posecnn_ros.nodes.frame_inbox import TOPICS, FrameInbox
 from posecnn_ros.sources.messages import imu_sample, seconds
 from posecnn_ros.sources.streams import FrameMessages

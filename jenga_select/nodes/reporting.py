@@ -15,7 +15,9 @@ from jenga_select.nodes.target_messages import TARGETS, to_selection
 from jenga_select.selection.overlay import draw_selection
 from posecnn_ros.errors import InputError
 from posecnn_ros.nodes import names
-from posecnn_ros.nodes.base import OK, BaseNode, visiting
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import visiting
+from posecnn_ros.nodes.diagnostics import OK
 from posecnn_ros.nodes.frame_inbox import TOPICS
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.objects.model import Model

@@ -24,7 +24,9 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.frame import Scene
 from posecnn_ros.geometry.tree import NoTransformError
 from posecnn_ros.nodes import names, tf
-from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import run_node
+from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
 from posecnn_ros.nodes.markers import PERIOD, Watched
 from posecnn_ros.nodes.scene_messages import from_scene
 from posecnn_ros.settings import setting

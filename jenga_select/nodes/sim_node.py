@@ -11,9 +11,11 @@ from jenga_select.simulation.cell import TICK, SimulatedCell
 from jenga_select.simulation.setup import Setup
 from jenga_select.simulation.stacks import COUNTS
 from posecnn_ros.errors import InputError
-from posecnn_ros.nodes.base import OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.camera_topics import CameraTopics, RecordSettings
+from posecnn_ros.nodes.context import run_node
 from posecnn_ros.nodes.conversions import header_at, to_image
+from posecnn_ros.nodes.diagnostics import OK, WARN
 from posecnn_ros.nodes.isolation import on_this_machine_only
 from posecnn_ros.nodes.scene_messages import ModelSettings
 from posecnn_ros.settings import setting

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from posecnn_ros.errors import InputError
 
-MAX_PIXELS = 4096 * 3072
+MAX_PIXELS, MIN_SIDE, MAX_ASPECT = 4096 * 3072, 16, 8
 MAX_HALF_VIEW = math.radians(70)
 CAMERA_LINK = "camera_link"  # the body frame, as realsense-ros names it
 # An optical frame (x right, y down, z forward) in its body frame (x forward, y left, z up), by REP 103.
@@ -29,8 +29,9 @@ class Camera(NamedTuple):
     def from_matrix(cls, K: ArrayLike, width: int, height: int) -> "Camera":
         """Check and convert intrinsics that came from outside."""
         fx, _, cx, _, fy, cy, *_ = np.asarray(K, float).reshape(9).tolist()
-        if not 0 < width * height <= MAX_PIXELS:
-            raise InputError(f"a {width}x{height} image is outside the limit of {MAX_PIXELS} pixels")
+        if width * height > MAX_PIXELS or min(width, height) < max(MIN_SIDE, max(width, height) / MAX_ASPECT):
+            limits = f"at most {MAX_PIXELS} pixels, and sides of at least {MIN_SIDE} and within 1 to {MAX_ASPECT}"
+            raise InputError(f"a {width}x{height} image is outside the limits: {limits}")
         shortest = max(width, height) / 2 / math.tan(MAX_HALF_VIEW)
         if not (shortest < fx < 1e5 and shortest < fy < 1e5 and 0 < cx < width and 0 < cy < height):
             raise InputError(

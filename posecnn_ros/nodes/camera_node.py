@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.camera_topics import CameraTopics, RecordSettings
+from posecnn_ros.nodes.context import run_node
+from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.capture import Capture
 from posecnn_ros.sources.inputs import read_captures

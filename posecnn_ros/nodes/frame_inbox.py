@@ -9,7 +9,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from posecnn_ros.geometry.tree import TransformTree
 from posecnn_ros.nodes import names
-from posecnn_ros.nodes.base import SILENCE, BaseNode
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.diagnostics import SILENCE
 from posecnn_ros.sources.pairing import MAX_SKEW
 from posecnn_ros.sources.streams import FrameMessages, Streams
 

@@ -14,7 +14,9 @@ from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.live import LiveEstimator
 from posecnn_ros.network.voting import MAX_INSTANCES
 from posecnn_ros.nodes import conversions, names, scene_messages, tf
-from posecnn_ros.nodes.base import ERROR, OK, WARN, BaseNode, run_node
+from posecnn_ros.nodes.base import BaseNode
+from posecnn_ros.nodes.context import run_node
+from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
 from posecnn_ros.nodes.frame_inbox import FrameInbox
 from posecnn_ros.nodes.markers import PERIOD, Watched, to_cloud, to_markers
 from posecnn_ros.overlay import draw_scene, score_styles

@@ -22,7 +22,7 @@ QUORUM = 3
 def levelled(candidate: Candidate, level: np.ndarray) -> Candidate:
     """`level` is the candidate's row of `levels`."""
     found, instance, images = candidate
-    if not level[0].any():
+    if not (found.score and level[0].any()):
         return candidate
     shape = shape_of(found.obj)
     T = align(images, shape, found.T_camera_object, instance, level)[0]

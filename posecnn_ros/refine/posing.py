@@ -15,6 +15,7 @@ from posecnn_ros.refine.inputs import Images, Instance, shape_of
 from posecnn_ros.refine.pnp import LEAST_MATCHES, centre_match, solve_pnp
 
 MIN_ODDS = 0.08  # below which a rotation is not worth aligning
+NEAREST, FARTHEST, WIDEST = 0.1, 1000.0, 10.0  # diameters, and a tangent: no camera sees a centre beyond them
 MIN_SHOWN = 0.3  # of its broadest side: an instance that shows less is not worth a close look
 
 
@@ -60,6 +61,9 @@ class Poser:
         if not self.align:
             return candidate
         found, instance, images = candidate
+        x, y, z = found.T_camera_object[:3, :3] @ found.obj.centre + found.T_camera_object[:3, 3]
+        if not (max(abs(x), abs(y)) < WIDEST * z and NEAREST * found.obj.diameter < z < FARTHEST * found.obj.diameter):
+            return candidate.moved_to(found.T_camera_object, 0.0)
         guesses = np.array([found.T_camera_object, *others])
         return candidate.moved_to(
             *best_pose(images, shape_of(found.obj), guesses, perturb * self.perturbations, instance)

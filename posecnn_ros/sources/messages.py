@@ -33,6 +33,7 @@ _TO_RGB = {
     "bgra8": cv2.COLOR_BGRA2RGB,
     "mono8": cv2.COLOR_GRAY2RGB,
 }
+FARTHEST = 1e8  # metres; the earth fits in that
 _METRES = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}  # per unit, by REP 118
 
 
@@ -55,7 +56,7 @@ def from_pose(position: Any, q: Any) -> np.ndarray:
 
 def from_poses(halves: Iterable[tuple[Any, Any]]) -> np.ndarray:
     numbers = np.reshape([(p.x, p.y, p.z, q.x, q.y, q.z, q.w) for p, q in halves], (-1, 7)).astype(float)
-    if not (np.isfinite(numbers).all() and (np.abs(np.linalg.norm(numbers[:, 3:], axis=1) - 1) < 0.01).all()):
+    if not ((np.abs(numbers) < FARTHEST).all() and (np.abs(np.linalg.norm(numbers[:, 3:], axis=1) - 1) < 0.01).all()):
         raise InputError("a pose needs a finite position and a quaternion of unit length")
     poses = np.tile(np.eye(4), (len(numbers), 1, 1))
     if len(numbers):
