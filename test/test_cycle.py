@@ -170,6 +170,7 @@ def test_the_camera_is_believed_only_once_the_arm_has_settled():
 
 def test_a_journal_that_cannot_be_written_keeps_the_arm_still(tmp_path):
     rig = Rig(journal=tmp_path / "state/journal.json")
+    (tmp_path / "state").rename(tmp_path / "gone")
     (tmp_path / "state").write_text("a file in the folder's place")
     with pytest.raises(RefusedError, match="cannot write"):
         rig.arm.start()

@@ -10,7 +10,7 @@ from typing import Any
 
 from posecnn_ros.errors import InputError
 from posecnn_ros.sources.capture import Capture, ImuSample
-from posecnn_ros.sources.realsense import Reading, Sensors, explained, sdk
+from posecnn_ros.sources.realsense import Reading, Sensors, explained, quietly, sdk
 
 DEPTH_SIZE = (848, 480)  # the maker's choice for a D435
 FIRST_PICTURE, NEXT_PICTURE = 5.0, 1.5  # seconds that each may take before the camera counts as lost
@@ -116,5 +116,5 @@ class LiveCamera:
                         deadline, worked = time.monotonic() + NEXT_PICTURE, True
         if worked:
             raise InputError("the camera has stopped sending pictures; check its cable")
-        device.hardware_reset()
-        raise InputError("the camera is connected but sends no picture, and has been reset")
+        quietly(device.hardware_reset)
+        raise InputError("the camera is connected but sends no picture, and has been told to reset")

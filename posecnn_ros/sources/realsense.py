@@ -90,9 +90,9 @@ class Sensors:
             for sensor, chosen in self._sensors:
                 try:
                     sensor.open(list(chosen.values()))
-                    stack.callback(_quietly, sensor.close)
+                    stack.callback(quietly, sensor.close)
                     sensor.start(on_frame)
-                    stack.callback(_quietly, sensor.stop)
+                    stack.callback(quietly, sensor.stop)
                 except RuntimeError as error:
                     if "accel" not in chosen:
                         raise
@@ -129,7 +129,7 @@ class Sensors:
         return Camera.from_matrix([k.fx, 0, k.ppx, 0, k.fy, k.ppy, 0, 0, 1], k.width, k.height), list(k.coeffs)
 
 
-def _quietly(tidy: Callable[[], None]) -> None:
+def quietly(tidy: Callable[[], None]) -> None:
     """A camera that has been unplugged refuses even to stop."""
     with contextlib.suppress(RuntimeError):
         tidy()
