@@ -330,3 +330,12 @@ def test_each_colour_image_gets_the_nearest_depth_whatever_the_order_of_arrival(
         pairs += pairing.pairs()
     assert [colour for colour, _ in pairs] == colours.tolist()
     assert all(abs(depth - colour) <= max(np.abs(depths - colour).min(), 0.02) for colour, depth in pairs)
+
+
+def test_a_frame_has_its_own_camera_info_though_that_is_recorded_after_it(tmp_path, capture):
+    def change(topics, stamp):
+        del topics["/left/rgb/camera_info"]
+        topics["/left/rgb/camera_info"] = info(stamp, "", capture.frame.camera._replace(fx=5.0 * stamp))
+
+    captures = read_captures(write_bag(tmp_path / "bag", capture, change, stamps=(100, 101, 102)))
+    assert [each.frame.camera.fx for each in captures] == [500, 505, 510]

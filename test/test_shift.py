@@ -206,3 +206,11 @@ def test_targets_wait_for_a_moving_transform_and_come_in_the_arms_base_frame(nod
     assert targets[-1].header.frame_id == "base"
     expected = rigid(None, (2, 0, 0)) @ shot.T_camera_object[-1]
     assert brick_error(matrix(targets[-1].targets[0].object_pose), expected) < 0.005
+
+
+def test_a_truncated_bag_is_named_and_the_node_lives(node, capture, tmp_path):
+    diagnostics, file = collect(node, DiagnosticArray, "/diagnostics"), write_bag(tmp_path / "cut", capture) / "cut.db3"
+    file.write_bytes(file.read_bytes()[:100_000])
+    with running(CAMERA, {"source": file.parent}) as camera:
+        spin_until(node, said(diagnostics, "cannot read the bag"))
+    assert camera.returncode == 0

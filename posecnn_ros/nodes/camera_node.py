@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from posecnn_ros.errors import InputError
 from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.camera_topics import CameraTopics, RecordSettings
 from posecnn_ros.nodes.context import run_node
@@ -12,9 +13,9 @@ from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.capture import Capture
 from posecnn_ros.sources.inputs import read_captures
-from posecnn_ros.sources.live_camera import LiveCamera
+from posecnn_ros.sources.live_camera import RETRY, LiveCamera
 
-PAUSE = 0.6  # seconds between photographs, so that the selector takes gravity afresh
+PAUSE = 0.6  # seconds between photographs and at jumps in time, so that the selector takes gravity afresh
 BEHIND, AHEAD = 0.5, 5.0  # seconds by which a recording may stray from our clock before it is set to it again
 
 
@@ -49,27 +50,40 @@ class CameraNode(BaseNode):
         )
         for capture in camera.frames():
             if isinstance(capture, str):
-                self._trouble = capture
-                self.report(ERROR, capture)
+                self._complain(capture)
             else:
                 self._publish(capture, capture.stamp, capture.im_id == 0)
 
     def _replay(self) -> None:
+        """A damaged file is named and tried again, unless it is missing or is to be played only once."""
         while not self.stopping.is_set():
-            shift = 0.0  # from the recording's clock to ours
-            for number, capture in enumerate(self._captures()):
-                if capture.still or not number or not -BEHIND < capture.stamp + shift - self.now() < AHEAD:
-                    shift = self.now() - capture.stamp
-                repeats = math.ceil(self._settings.hold * self._settings.fps) if capture.still else 1
-                for repeat in range(max(repeats, 1)):
-                    due = capture.stamp + shift + repeat / self._settings.fps
-                    if self.stopping.wait(due - self.now()):
-                        return
-                    self._publish(capture, self.now() if capture.still else due, number == repeat == 0)
-                self.stopping.wait(PAUSE * capture.still)
-            self.stopping.wait(PAUSE * (not capture.still))
+            try:
+                self._play()
+            except InputError as error:
+                if not (self._settings.loop and Path(self._settings.source).expanduser().exists()):
+                    raise
+                self._complain(str(error))
+                self.stopping.wait(RETRY)
             if not self._settings.loop:
                 return
+
+    def _play(self) -> None:
+        shift, pause = 0.0, 0.0  # from the recording's clock to ours
+        for number, capture in enumerate(self._captures()):
+            if capture.still or not number or not -BEHIND < capture.stamp + shift - self.now() < AHEAD:
+                self.stopping.wait(pause)
+                shift, pause = self.now() - capture.stamp, PAUSE
+            repeats = math.ceil(self._settings.hold * self._settings.fps) if capture.still else 1
+            for repeat in range(max(repeats, 1)):
+                due = capture.stamp + shift + repeat / self._settings.fps
+                if self.stopping.wait(due - self.now()):
+                    return
+                self._publish(capture, self.now() if capture.still else due, number == repeat == 0)
+        self.stopping.wait(PAUSE)
+
+    def _complain(self, trouble: str) -> None:
+        self._trouble = trouble
+        self.report(ERROR, trouble)
 
     def _captures(self) -> Iterable[Capture]:
         if self._settings.source != "demo":

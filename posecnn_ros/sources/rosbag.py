@@ -9,6 +9,8 @@ from pathlib import Path
 from posixpath import commonpath
 from typing import Any
 
+import numpy as np
+
 from posecnn_ros.errors import FileError, InputError
 from posecnn_ros.files import reading
 from posecnn_ros.geometry.tree import NoTransformError, TransformTree
@@ -19,7 +21,7 @@ from posecnn_ros.sources.streams import FrameMessages, Streams
 
 SUFFIXES = (".db3", ".mcap")
 HISTORY = 64  # images that may wait for a partner; a recorder does not keep topics in step
-OUR_OUTPUTS = ("/posecnn/", "/jenga/", "/sim/")
+OUR_OUTPUTS = ("/posecnn/overlay", "/posecnn/instances", "/sim/film")
 
 
 def is_bag(path: Path) -> bool:
@@ -44,7 +46,9 @@ class Bag:
                 yield keys[connection.topic], self._reader.deserialize(data, connection.msgtype)
 
     def first(self, topic: str) -> Any:
-        return next(self.messages({"": topic}))[1]
+        for _, message in self.messages({"": topic}):
+            return message
+        raise FileError(self.path, f"the messages of {topic} are missing from its files")
 
     def topics(self, camera: str = "", use_depth: bool = True) -> dict[str, str]:
         """Those that there are of colour, info, depth, depth_info, imu, tf and static. Types and contents tell them.
@@ -69,14 +73,14 @@ class Bag:
             return min(topics, key=lambda topic: (-shared[topic], len(topic), topic), default="")
 
         def info_of(topic: str) -> str:
-            frame = images[topic].header.frame_id
-            return nearest([each for each in infos if infos[each] in (frame, "")], topic) if topic else ""
+            beside = [each for each in infos if topic.startswith(each.rpartition("/")[0] + "/")]
+            return nearest([each for each in infos if infos[each] == images[topic].header.frame_id] or beside, topic)
 
         aligned = [topic for topic in depths if images[topic].header.frame_id == frame_id]
         depth = nearest(aligned or depths, colour) if use_depth else ""
         found = {"colour": colour, "info": info_of(colour), "depth": depth, "depth_info": depth and info_of(depth)}
         if not found["info"]:
-            raise FileError(self.path, f"no CameraInfo topic has the frame of {colour}, {frame_id!r}")
+            raise FileError(self.path, f"no CameraInfo topic has the namespace of {colour}, or its frame {frame_id!r}")
         if found["depth_info"] == found["info"]:
             del found["depth_info"]
         # realsense-ros's accel/sample and gyro/sample each fill only half of the message.
@@ -91,7 +95,7 @@ class Bag:
             for topic, about in self._reader.topics.items()
             if str(about.msgtype).rpartition("/")[2] in kinds
             and about.msgcount
-            and not any(part in topic for part in OUR_OUTPUTS)
+            and not topic.removesuffix("/compressed").endswith(OUR_OUTPUTS)
         ]
 
 
@@ -127,6 +131,10 @@ class _Reading:
                 add_transforms(self._tree, message, static=True)
         for kind in {"info", "depth_info"} & topics.keys():
             self._streams.add(kind, bag.first(topics[kind]))
+        self._lenses, lens = dict[float, Any](), self._streams.info  # by stamp; each frame's may be recorded after it
+        for _, info in bag.messages({"": topics["info"]}):
+            same = all(np.array_equal(getattr(lens, key), getattr(info, key)) for key in ("k", "d", "width", "height"))
+            self._lenses[seconds(info.header.stamp)] = lens = lens if same else info
         self._imu_frame = bag.first(topics["imu"]).header.frame_id if "imu" in topics else None
 
     def events(self) -> Iterator[Capture | ImuSample]:
@@ -151,6 +159,7 @@ class _Reading:
 
     def _capture(self, number: int, messages: FrameMessages) -> Capture:
         header = messages.colour.header
+        messages = messages._replace(info=self._lenses.get(seconds(header.stamp), messages.info))
         try:
             capture = Capture(0, number, messages.frame(), seconds(header.stamp), [])
         except InputError as error:
