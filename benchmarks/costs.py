@@ -10,6 +10,7 @@ import numpy as np
 import trimesh
 from common import Rows, milliseconds, output
 from posecnn_jenga.srv import RefinePose
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from through_ros import CAMERA, POSECNN, listening, wait
 
@@ -20,7 +21,7 @@ from jenga_select.simulation.setup import Setup
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import rigid, turn
 from posecnn_ros.network.posecnn import PoseCNN
-from posecnn_ros.nodes.names import COLOUR
+from posecnn_ros.nodes.names import CAMERA_INFO
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.nodes.scene_messages import to_detections
 from posecnn_ros.objects.model import load_model
@@ -94,7 +95,7 @@ def many_objects(shared: Path) -> Rows:
     """Barely trained, which does for the time to start and for the networks, but finds nothing to align."""
     with tempfile.TemporaryDirectory() as name:
         for count in (2, 21):
-            boxes = [f"box:200x{150 - 17 * (n // 3)}x{8 + 11 * (n % 3)}" for n in range(count)]
+            boxes = [f"box:250x{220 - 22 * (n // 3)}x{10 + 25 * (n % 3)}" for n in range(count)]
             model, out = Path(name) / str(count), ("--out", f"{name}/out.csv")
             trained = _seconds("posecnn", "train", *boxes, "--out", model, "--minutes", 0.1)
             one, five = (
@@ -123,12 +124,15 @@ def in_ros(shared: Path) -> Rows:
     brick = load_model().objects[0]
     with listening() as node, running(POSECNN), tempfile.TemporaryDirectory() as name:
         service = node.create_client(RefinePose, "posecnn/refine_pose")
+        frames_seen = list[bytes]()
+        node.create_subscription(CameraInfo, CAMERA_INFO, frames_seen.append, 1, raw=True)
         wait(node, service.service_is_ready)
         for seconds in (1, 10):
             bag = Path(name) / f"bag{seconds}"
             with running(CAMERA, {"source": "demo", "hold": 3600, "record": bag}):
-                wait(node, lambda: node.count_publishers(f"/{COLOUR}"))
-                node.listen(seconds + 2)
+                frames_seen.clear()
+                wait(node, lambda: frames_seen)
+                node.listen(seconds)
             frames = sum(1 for _ in read_captures(bag))
             yield f"a bag of {frames} frames", {"seconds": _seconds("jenga", "rank", bag, "--out", f"{name}/out.csv")}
 

@@ -63,7 +63,9 @@ class Bag:
         if len(colours) != 1:
             choice = f"choose among {', '.join(colours)} with --camera (`camera` for a node)"
             lack = f"no colour images{camera and f' in a topic named like {camera}'}"
-            raise FileError(self.path, choice if colours else f"{lack}; it has {', '.join(self._reader.topics)}")
+            raise FileError(
+                self.path, choice if colours else f"{lack}; it has {', '.join(self._reader.topics) or 'no topics'}"
+            )
         colour, frame_id = colours[0], images[colours[0]].header.frame_id
         infos = {topic: self.first(topic).header.frame_id for topic in self._of_type("CameraInfo")}
 
