@@ -12,6 +12,12 @@ from posecnn_ros.objects.model import load_model
 from posecnn_ros.synthesis.demo import as_capture, demo_shot
 
 CLONE_NEWNET = 0x40000000
+LONGEST = [f"test_{name}" for name in ("arm_node", "shift", "demo", "calibration", "training", "nodes", "simulation")]
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that both workers finish together."""
+    items.sort(key=lambda item: (*LONGEST, item.path.stem).index(item.path.stem))
 
 
 def pytest_configure():
