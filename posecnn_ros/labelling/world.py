@@ -53,7 +53,9 @@ class World:
             obj, instance = found.obj, NO_VOTES._replace(owner=body)
             if areas[body] > LEAST_SHOWN * (obj.size[:2] * frame.camera.fx / T_camera_body[2, 3]).prod():
                 in_view.append(body)
-                T, information = align(images, shape_of(obj), found.T_camera_object, instance, FREE)
+                # Twice, which reaches further when the camera has jumped.
+                T = align(images, shape_of(obj), found.T_camera_object, instance, FREE)[0]
+                T, information = align(images, shape_of(obj), T, instance, FREE)
                 if (fit := score(images, shape_of(obj), T, instance)) >= TRUSTED:
                     measurements.append(
                         Measurement(view, body, T @ rigid(None, obj.centre), fit * information, obj.diameter)
