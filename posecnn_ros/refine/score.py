@@ -17,6 +17,7 @@ from posecnn_ros.render.patch import Patch, render_patch
 from posecnn_ros.render.raster import dot, moved, pixel, plus, row
 
 ON_EDGE, OFF_EDGE = 2.5, 4.0  # pixels
+LARGE = 200.0  # pixels across an object, from which those two grow with it: up close, no real edge is sharp or straight
 DEPTH_FIT = (0.35, 0.8)  # shares of agreeing readings that give no marks and full marks
 DEPTH_STEP = 0.6  # what a step in depth counts for; it places an edge less finely than colour does
 
@@ -70,16 +71,18 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
 def _edge_support(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owner: int) -> float:
     """The mean strength of the picture's edges on the object's, less what texture gives beside them."""
     edges = edge_samples(images, shape, T, patch, owner)
-    found, total = find_edges(images, edges, T, math.ceil(OFF_EDGE + 2)), 0.0
+    zoom = min(max(shape.diameter * images.camera.fx / max(moved(T, centre_of(shape))[2], 0.01) / LARGE, 1.0), 5.0)
+    on, off = zoom * ON_EDGE, zoom * OFF_EDGE
+    found, total = find_edges(images, edges, T, math.ceil(off + 2 * zoom)), 0.0
     for i in range(len(edges)):
         p, nu, nv = moved(T, row(edges, i)), edges[i, 3], edges[i, 4]
         (u, v), support = pixel(images.camera, p), 0.0
-        for offset, weight in ((0.0, 1.0), (-OFF_EDGE, -0.25), (OFF_EDGE, -0.25)):
-            support += weight * min(pull(found[i], u * nu + v * nv + offset, ON_EDGE)[1], 1.0)
+        for offset, weight in ((0.0, 1.0), (-off, -0.25), (off, -0.25)):
+            support += weight * min(pull(found[i], u * nu + v * nv + offset, on)[1], 1.0)
         # An object on others of its colour may show no edge at all, but the depth steps down beside it.
-        if inside(images.camera, u, v, OFF_EDGE):
-            one = images.depth[round(v + OFF_EDGE * nv), round(u + OFF_EDGE * nu)] - p[2]
-            other = images.depth[round(v - OFF_EDGE * nv), round(u - OFF_EDGE * nu)] - p[2]
+        if inside(images.camera, u, v, off):
+            one = images.depth[round(v + off * nv), round(u + off * nu)] - p[2]
+            other = images.depth[round(v - off * nv), round(u - off * nu)] - p[2]
             tolerance = depth_tolerance(p[2])
             if abs(min(one, other)) < 1.5 * tolerance and max(one, other) > 3 * tolerance:
                 support = max(support, DEPTH_STEP)
