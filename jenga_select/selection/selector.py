@@ -97,11 +97,8 @@ class Selector:
         rendering = self._helper.submit(whole_areas, scene, bodies)
         up = corrected(up, bodies) if settings.rule == "stack" else up
         obstacles, cloud = Obstacles(scene, bodies, up) if found else None, thinned_cloud(scene)
-        heights, visible, scores = (
-            bodies.centres @ up,
-            visibilities(visible_areas(scene), rendering.result()),
-            bodies.scores,
-        )
+        heights, scores = bodies.centres @ up, bodies.scores
+        visible = visibilities(visible_areas(scene), rendering.result())
         faults = {Reason.HIDDEN: visible < settings.min_visibility, Reason.DOUBTFUL: scores < settings.min_target_score}
         faults = faults if settings.rule == "stack" else {}
         if region:
