@@ -13,7 +13,7 @@ setup: $(READY)
 .venv/installed: setup.cfg requirements.lock
 	@test -z "$$ROS_DISTRO" || { echo "ROS $$ROS_DISTRO is sourced: build with colcon (docs/install.md), or use a clean shell."; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[cad,camera,plots,sim,train,ros,dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable ".[cad,camera,plots,sim,train,ros,dev]"
 	touch $@
 
 $(READY): .venv/installed tools/build_interfaces.py $(wildcard msg/* srv/* standins/*/*/*)

@@ -29,6 +29,7 @@ class Client:
 
     def __init__(self, node, capture, qos=2, prefix=""):
         self.frame, self.force, self.second, self.imu_on = capture.frame, capture.imu[0].acceleration, 1000, True
+        self.imu_frame = "imu"
         self.publishers = [
             node.create_publisher(kind, f"{prefix}/camera/camera/{topic}", qos)
             for kind, topic in (
@@ -65,7 +66,7 @@ class Client:
         for step in range(4) if self.imu_on else ():
             sample = Imu()
             sample.header.frame_id, sample.header.stamp.sec, sample.header.stamp.nanosec = (
-                "imu",
+                self.imu_frame,
                 self.second,
                 step * 10**6,
             )

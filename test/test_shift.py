@@ -18,7 +18,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped
 from posecnn_jenga.msg import ArmStatus, GraspTargetArray
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, PointCloud2
 from support import brick_error, collect, spin_until
 from test_bags import write_bag
 from tf2_msgs.msg import TFMessage
@@ -203,9 +203,21 @@ def test_targets_wait_for_a_moving_transform_and_come_in_the_arms_base_frame(nod
         spin_until(node, lambda: targets and "no transform joins" in targets[-1].problem, each=client.publish)
         assert not any(each.targets for each in targets)
         spin_until(node, lambda: targets[-1].targets, each=publish)
-    assert targets[-1].header.frame_id == "base"
-    expected = rigid(None, (2, 0, 0)) @ shot.T_camera_object[-1]
-    assert brick_error(matrix(targets[-1].targets[0].object_pose), expected) < 0.005
+        assert targets[-1].header.frame_id == "base"
+        expected = rigid(None, (2, 0, 0)) @ shot.T_camera_object[-1]
+        assert brick_error(matrix(targets[-1].targets[0].object_pose), expected) < 0.005
+
+        def change_of_imu():
+            """Samples along unknown axes, and before their picture is judged, later ones along known axes."""
+            client.imu_frame = "unknown"
+            publish()
+            later = Imu()
+            later.header.frame_id, later.header.stamp.sec = "imu", client.second + 1
+            client.imu.publish(later)
+
+        first = client.second + 1
+        spin_until(node, lambda: targets[-1].header.stamp.sec > first + 8, each=change_of_imu)
+        assert not any(each.targets for each in targets if each.header.stamp.sec >= first)
 
 
 def test_a_truncated_bag_is_named_and_the_node_lives(node, capture, tmp_path):

@@ -79,7 +79,8 @@ class SelectorNode(BaseNode):
         return f"no message on {self._settings.detections_topic or names.SCENE}"
 
     def _on_imu(self, message: Imu) -> None:
-        self._imu_frame = message.header.frame_id
+        if message.header.frame_id != self._imu_frame:  # the samples so far were along other axes
+            self._gravity, self._imu_frame = GravityFilter(), message.header.frame_id
         sample = imu_sample(message)
         self._gravity.add(self._calibration.corrected(sample) if self._calibration else sample)
 

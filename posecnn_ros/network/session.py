@@ -10,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
 import onnxruntime
 
 
-def open_session(path: Path, threads: int, device: str) -> onnxruntime.InferenceSession:
+def open_session(path: Path, threads: int, device: str = "cpu") -> onnxruntime.InferenceSession:
     options, provider = onnxruntime.SessionOptions(), f"{device.upper()}ExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise InputError("device cuda needs the package onnxruntime-gpu in place of onnxruntime")
