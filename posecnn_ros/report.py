@@ -36,12 +36,12 @@ figure {{ margin: 0 }} img {{ width: 100% }} .problem {{ color: #b00020 }}
 
 class Report:
     def __init__(self, title: str) -> None:
-        self._title, self._count, self._stride = title, 0, 1
+        self._title, self.count, self._stride = title, 0, 1
         self._spread, self._troubled, self.problems = dict[int, str](), dict[int, str](), Counter[str]()
 
     def add(self, name: str, lines: Sequence[str], problems: Sequence[str], draw: Callable[[], np.ndarray]) -> None:
         """One frame. `draw` is called only if its picture may be kept."""
-        number, self._count = self._count, self._count + 1
+        number, self.count = self.count, self.count + 1
         self.problems.update(problems)
         if problems and len(self._troubled) < MOST_PICTURES:
             self._troubled[number] = _figure(name, lines, problems, draw())
@@ -60,7 +60,7 @@ class Report:
             problems=f"<table class=problem>{_rows([(f'{n} x', text) for text, n in problems])}</table>"
             if problems
             else "None.",
-            shown=f"{len(figures)} of {self._count} are shown.",
+            shown=f"{len(figures)} of {self.count} are shown.",
             figures="\n".join(figure for _, figure in figures),
         )
         write_file(path, page.encode(errors="replace"))

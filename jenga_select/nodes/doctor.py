@@ -10,7 +10,6 @@ import numpy as np
 import rclpy
 from sensor_msgs.msg import Imu
 
-from jenga_select.arm.cell import Cell
 from jenga_select.arm.cycle import MAX_GRAVITY_ERROR
 from jenga_select.arm.driver import FaultError, check_status
 from jenga_select.arm.kinematics import Arm
@@ -58,11 +57,7 @@ class _Doctor(BaseNode):
         self._arm = Arm(Path(self._cell.urdf) if self._cell and self._cell.urdf else HC20DTP)
         self._controller = MotoROS2(self, self.now, self._arm.chain.joint_names)
         self._tree, self._gravity, self._imu_frame = tf.listen(self), GravityFilter(), ""
-        self._inbox, self._imu_stamps, self._heard_until = (
-            FrameInbox(self, self._tree, list(TOPICS)),
-            list[float](),
-            0.0,
-        )
+        self._inbox, self._imu_stamps = FrameInbox(self, self._tree, list(TOPICS)), list[float]()
         self.create_subscription(Imu, names.IMU, self._on_imu, tf.sensor_data(200))
 
     def _on_imu(self, message: Imu) -> None:
@@ -71,7 +66,6 @@ class _Doctor(BaseNode):
         self._imu_stamps.append(seconds(message.header.stamp))
 
     def findings(self) -> Iterator[Finding]:
-        self._heard_until = self.now()
         checks: dict[str, Callable[[], Verdict]] = {
             "RMW": self._middleware,
             "topics": self._topics,
@@ -131,7 +125,7 @@ class _Doctor(BaseNode):
         return OK, "the images are published reliably"
 
     def _clock_agrees(self) -> Verdict:
-        age = self._heard_until - seconds(self._messages().colour.header.stamp)
+        age = self.now() - seconds(self._messages().colour.header.stamp)
         if self.count_publishers("/clock"):
             real = self._cell and not self._cell.simulated
             return (FAIL, "/clock is published; stop the simulation or bag") if real else (OK, "time is simulated")
@@ -195,7 +189,7 @@ class _Doctor(BaseNode):
 
     def _mounting(self) -> Verdict:
         """Gravity, taken through the cell file's camera_pose and the arm's joints, must point up."""
-        cell: Cell | None = self._cell
+        cell = self._cell
         if not cell or not (joints := self._controller.joints()):
             raise _SkippedError("the cell file and the controller")
         try:

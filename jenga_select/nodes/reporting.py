@@ -27,19 +27,21 @@ from posecnn_ros.sources.messages import seconds
 from posecnn_ros.sources.streams import FrameMessages
 
 HISTORY = 30  # messages of each topic that wait for those of the same stamp
+WATCHED = {
+    "colour": TOPICS["colour"],
+    "info": TOPICS["info"],
+    "scene": {names.SCENE: SceneMessage},
+    "targets": {TARGETS: GraspTargetArray},
+}
 
 
 class _Reporter(BaseNode):
     def __init__(self, model: Model, namespace: str) -> None:
         super().__init__("jenga_report", namespace, diagnosed=False)
         self._model, self.page, self.nodes = model, Report("A live run"), dict[str, str]()
-        self._recent = {kind: deque[Any](maxlen=HISTORY) for kind in ("colour", "info", "scene", "targets")}
-        self.frames = 0
-        for kind, topics in (
-            TOPICS | {"scene": {names.SCENE: SceneMessage}, "targets": {TARGETS: GraspTargetArray}}
-        ).items():
-            if kind in self._recent:
-                self.subscribe(topics, partial(self._on_message, kind), 5)
+        self._recent = {kind: deque[Any](maxlen=HISTORY) for kind in WATCHED}
+        for kind, topics in WATCHED.items():
+            self.subscribe(topics, partial(self._on_message, kind), 5)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
@@ -67,7 +69,6 @@ class _Reporter(BaseNode):
             )
 
         lines = [str(scene.detections[each.detection]) for each in targets.targets]
-        self.frames += 1
         self.page.add(f"stamp {seconds(stamp):.3f}", lines, list(filter(None, [targets.problem])), draw)
 
 
@@ -77,6 +78,8 @@ def watch(model: Model, duration: float, namespace: str, path: Path) -> None:
         node, began = _Reporter(model, namespace), time.monotonic()
         with contextlib.suppress(KeyboardInterrupt):
             node.listen(duration)
-        if not node.frames and not node.nodes:
+        if not node.page.count and not node.nodes:
             raise InputError("no node was heard; check ROS_DOMAIN_ID, which the launch file prints, and --namespace")
-        node.page.write(path, {"Watched for": f"{time.monotonic() - began:.0f} s", "Frames": node.frames} | node.nodes)
+        node.page.write(
+            path, {"Watched for": f"{time.monotonic() - began:.0f} s", "Frames": node.page.count} | node.nodes
+        )

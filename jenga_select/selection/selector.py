@@ -96,7 +96,8 @@ class Selector:
         settings, found, bodies = self.settings, scene.detections, Bodies(scene.detections)
         rendering = self._helper.submit(whole_areas, scene, bodies)
         up = corrected(up, bodies) if settings.rule == "stack" else up
-        obstacles, cloud = Obstacles(scene, bodies, up) if found else None, thinned_cloud(scene)
+        obstacles = Obstacles(scene, bodies, up) if found and settings.rule == "stack" else None
+        cloud = thinned_cloud(scene)
         heights, scores = bodies.centres @ up, bodies.scores
         visible = visibilities(visible_areas(scene), rendering.result())
         faults = {Reason.HIDDEN: visible < settings.min_visibility, Reason.DOUBTFUL: scores < settings.min_target_score}

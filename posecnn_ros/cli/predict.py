@@ -13,11 +13,8 @@ from posecnn_ros.sources.capture import Capture
 
 
 def predict(args: argparse.Namespace) -> None:
-    offline, images, annotations = (
-        OfflineRun(args, *filter(None, [args.coco])),
-        list[dict[str, Any]](),
-        list[dict[str, Any]](),
-    )
+    offline = OfflineRun(args, *filter(None, [args.coco]))
+    images, annotations = list[dict[str, Any]](), list[dict[str, Any]]()
     model = offline.estimator.model
     ids = {obj.name: obj.obj_id for obj in model.objects} | model.meshless_ids
 

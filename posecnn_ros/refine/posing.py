@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posecnn_ros.frame import Detection, Frame
+from posecnn_ros.geometry.transforms import move
 from posecnn_ros.network.matching import Matcher
 from posecnn_ros.network.runtime import Proposal
 from posecnn_ros.objects.families import Family, Member
@@ -61,7 +62,7 @@ class Poser:
         if not self.align:
             return candidate
         found, instance, images = candidate
-        x, y, z = found.T_camera_object[:3, :3] @ found.obj.centre + found.T_camera_object[:3, 3]
+        x, y, z = move(found.T_camera_object, found.obj.centre)
         if not (max(abs(x), abs(y)) < WIDEST * z and NEAREST * found.obj.diameter < z < FARTHEST * found.obj.diameter):
             return candidate.moved_to(found.T_camera_object, 0.0)
         guesses = np.array([found.T_camera_object, *others])
