@@ -30,7 +30,7 @@ from posecnn_ros.synthesis.demo import demo_shot
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.training.batches import POOL, Batches, Step
 from posecnn_ros.training.learner import Learner
-from posecnn_ros.training.trainer import CLOSE_UPS, CROPS
+from posecnn_ros.training.trainer import PORTIONS
 
 STEPS = 12
 
@@ -61,7 +61,7 @@ def synthesis(shared: Path) -> Rows:
     model, rng = load_model(), np.random.default_rng(0)
     learner = Learner(model.shapes, PoseCNN(1), "pose")
     learner.adopt({}, same_objects=False)
-    stream = iter(Batches(model, Pictures.with_photos(rng), [0], CROPS, CLOSE_UPS, learner.planes))
+    stream = iter(Batches(model, Pictures.with_photos(rng), [0], PORTIONS["cpu"], learner.planes))
     cached = itertools.cycle(list(itertools.islice(stream, POOL // 4 - 4, POOL // 4)))  # once the pool is full
     learner.learn(next(cached), 0.01)
 

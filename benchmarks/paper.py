@@ -15,7 +15,7 @@ from posecnn_ros.network.posecnn import FEATURES, PoseCNN
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.model import BRICK, WEIGHTS, Catalogue, load_model
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.training.batches import Batches, Step
+from posecnn_ros.training.batches import Batches, Portions, Step
 from posecnn_ros.training.learner import Learner
 
 SMALL_SET, STEPS = 4, 80  # batches of one crop, and the steps taken on them in turn
@@ -30,7 +30,8 @@ def measure(shared: Path) -> Rows:
 
 def _batches(brick: KnownObject, crops: int) -> Iterator[Batch]:
     pictures = Pictures.procedural(np.random.default_rng(0))
-    return (step.crops for step in Batches(Catalogue([brick]), pictures, [0], crops, 0, np.empty(0)) if step.crops)
+    batches = Batches(Catalogue([brick]), pictures, [0], Portions(1, crops, 0), np.empty(0))
+    return (step.crops for step in batches if step.crops)
 
 
 def _in_plain_view(batch: Batch) -> Tensor:

@@ -15,7 +15,7 @@ from posecnn_ros.refine.inputs import shape_of
 from posecnn_ros.refine.pnp import centre_match, solve_pnp
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.synthesis.scenes import CAMERA
-from posecnn_ros.training.close_ups import frame_one
+from posecnn_ros.training.close_ups import Framer
 
 CUBE = shapes.cube()
 MESHES = {
@@ -81,7 +81,7 @@ def test_a_close_up_is_centred_on_its_object_at_any_size(size):
 
 
 def test_the_points_that_training_teaches_lie_on_the_surface(shot, brick, rng):
-    samples = [frame_one(rng, shot, [brick], Pictures(np.empty(0), [])) for _ in range(10)]
+    samples = [Framer(shot, [brick]).take(rng, Pictures(np.empty(0), [])) for _ in range(10)]
     x, y, z = np.abs(np.concatenate([sample.points for sample in samples]).T * brick.diameter)
     outer = np.abs(np.max([x - 0.12, y - 0.0575, z - 0.0355], axis=0))
     assert len(x) > 500

@@ -4,7 +4,8 @@ from support import random_pose
 
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import look_at, move, rigid
-from posecnn_ros.render.colour import Lighting, Material, render_colour
+from posecnn_ros.render.colour import Material, render_colour
+from posecnn_ros.render.light import Lighting
 from posecnn_ros.render.raster import rasterise
 from posecnn_ros.synthesis.props import block
 

@@ -35,7 +35,7 @@ def test_every_branch_learns_from_scratch(rotation_loss, shot, brick, rng):
     learner.adopt({}, same_objects=False)
     step = Step(
         crops.collate([crops.cut(rng, shot, [brick], NO_PICTURES) for _ in range(2)]),
-        close_ups.collate([close_ups.frame_one(rng, shot, [brick], NO_PICTURES) for _ in range(3)], learner.planes),
+        close_ups.collate([close_ups.Framer(shot, [brick]).take(rng, NO_PICTURES) for _ in range(3)], learner.planes),
     )
     history = [learner.learn(step, 1.0) for _ in range(22)]
     for name in ("label", "centre", "distance", "rotation", "mask", "code", "point"):
@@ -148,7 +148,7 @@ def test_two_processes_under_torchrun_end_with_the_same_weights(tmp_path):
 import os, sys, torch
 from posecnn_ros.cli.main import main
 from posecnn_ros.training import trainer
-trainer.CROPS, trainer.CLOSE_UPS, run, rank = 2, 4, trainer._run, os.environ["RANK"]
+trainer.PORTIONS["cpu"], run, rank = (1, 2, 4), trainer._run, os.environ["RANK"]
 def watched(learner, *rest):
     losses = run(learner, *rest)
     torch.save((dict(learner.network.named_parameters()), losses), f"{rank}.pt")

@@ -42,12 +42,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument(
         "--distance", type=positive, nargs="+", metavar="METRES", help="from the camera: one, or the least and the most"
     )
+    sub.add_argument("--upright", type=str.lower, choices=("x", "y", "z"), help="the mesh's axis that mostly points up")
     add_backgrounds_option(sub)
     sub.add_argument(
         "--start", type=Path, metavar="MODEL", help="a model to begin from, or imagenet (default: the general one)"
     )
     sub.add_argument("--only", choices=("posecnn", "surface"), help="train one stage; --start gives the other")
-    sub.add_argument("--network", choices=("default", "paper"), default="default", help="paper is VGG16, as published")
+    sub.add_argument(
+        "--network",
+        choices=("default", "large", "paper"),
+        default="default",
+        help="large is slower and more exact from colour alone; paper is VGG16, as published",
+    )
     sub.add_argument("--rotation-loss", choices=("pose", "shapematch", "plain"), default="pose", help="(default: pose)")
     sub.add_argument(
         "--real", type=Path, action="append", default=[], metavar="DIR", help="labelled frames; may be repeated"

@@ -43,7 +43,7 @@ def train(args: argparse.Namespace) -> None:
 
 def _report(folder: Path, objects: list[KnownObject], recipe: Recipe) -> None:
     scenes = min(int(recipe.minutes) + 1, MOST_SCENES)
-    rows, overlays = held_out(load_model(folder, [obj.mesh for obj in objects]), scenes, recipe.distances)
+    rows, overlays = held_out(load_model(folder, [obj.mesh for obj in objects]), scenes, recipe.staging)
     write_file(folder / "report.json", json.dumps({"scenes": scenes, "figures": rows}, indent=1).encode())
     write_image(folder / "report.jpg", sheet(overlays, 3))
     print(f"Half-visible instances in {scenes} new synthetic scenes; real ones will be harder.\n{table(rows, SHOWN)}")

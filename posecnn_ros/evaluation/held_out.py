@@ -15,7 +15,7 @@ from posecnn_ros.overlay import draw_scene
 from posecnn_ros.render.patch import outline_area
 from posecnn_ros.sources.stored import Truth
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.synthesis.scenes import Synthesiser
+from posecnn_ros.synthesis.scenes import Staging, Synthesiser
 from posecnn_ros.synthesis.sensor import add_noise, stereo_depth
 
 SEED = 2**63 + 1  # which no training run can have
@@ -23,12 +23,10 @@ SHOWN = 6
 WRONG = 0.2  # diameters from every true instance
 
 
-def held_out(
-    model: Model, scenes: int, distances: tuple[float, float, float] | None
-) -> tuple[dict[str, dict[str, Any]], list[np.ndarray]]:
+def held_out(model: Model, scenes: int, staging: Staging) -> tuple[dict[str, dict[str, Any]], list[np.ndarray]]:
     """Figures for each object's half-visible instances, with and without depth; and some overlays."""
     rng, estimator = np.random.default_rng(SEED), Estimator(model)
-    synthesiser = Synthesiser(model.objects, Pictures.procedural(rng), rng, distances=distances)
+    synthesiser = Synthesiser(model.objects, Pictures.procedural(rng), rng, staging=staging)
     references, overlays = [reference_of(obj) for obj in model.objects], list[np.ndarray]()
     outcomes, wrong = dict[str, list[poses.Outcome]](), Counter[str]()
     for _ in range(scenes):

@@ -5,10 +5,13 @@ Modules are named as in timm's checkpoint, so that its ImageNet weights load wit
 
 from collections import OrderedDict
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
 from torch import nn
 from torch.nn import functional
+
+from posecnn_ros.files import reading
 
 IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -18,9 +21,11 @@ def load_by_name(repository: str, modules: Mapping[str, nn.Module]) -> None:
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
-    weights = load_file(hf_hub_download(repository, "model.safetensors"))
+    with reading(Path(repository), "the backbone from huggingface.co"):
+        weights = load_file(hf_hub_download(repository, "model.safetensors"))
     for prefix, module in modules.items():
-        module.load_state_dict({k: weights[prefix + k].view(v.shape) for k, v in module.state_dict().items()})
+        own = {k: v for k, v in module.state_dict().items() if not k.endswith("num_batches_tracked")}
+        module.load_state_dict(module.state_dict() | {k: weights[prefix + k].view(v.shape) for k, v in own.items()})
 
 
 def normalised(pictures: torch.Tensor) -> torch.Tensor:

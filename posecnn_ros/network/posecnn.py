@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 from posecnn_ros.network.backbone import IMAGENET_WEIGHTS, Backbone, conv_norm, doubled, load_by_name, normalised
-from posecnn_ros.network.surface import SurfaceNetwork
+from posecnn_ros.network.surface import LargeSurface, SmallSurface
 
 FEATURES = 128
 HYPOTHESES = 24
@@ -61,13 +61,13 @@ class RotationBranch(nn.Module):
 class PoseCNN(nn.Module):
     imagenet_weights = IMAGENET_WEIGHTS
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, large: bool = False) -> None:
         super().__init__()
         self.dense = DenseBranches(classes)
         self.rotation = RotationBranch(classes)
         # Used in training alone: see losses.rotation_moments.
         self.moments = nn.Linear(FEATURES, 36)
-        self.surface = SurfaceNetwork(classes)
+        self.surface = (LargeSurface if large else SmallSurface)(classes)
 
     def load_imagenet(self) -> None:
         load_by_name(IMAGENET_WEIGHTS, {"": self.dense.backbone})

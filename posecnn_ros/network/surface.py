@@ -8,30 +8,46 @@ from torch.nn import functional
 
 from posecnn_ros.network.backbone import Backbone, conv_norm, doubled, normalised
 from posecnn_ros.network.layout import CLOSE_UP, CLOSE_UP_STRIDE
+from posecnn_ros.network.resnet import Residual, ResNet
 from posecnn_ros.objects.codes import BITS, SPLITS
-
-FEATURES = 32
 
 
 class CloseUps(NamedTuple):
     """n close-ups, in which the instance in the middle shows in m cells."""
 
-    pictures: Tensor  # (n, CLOSE_UP, CLOSE_UP, 3) uint8
+    pictures: Tensor  # (n, side, side, 3) uint8
     classes: Tensor  # (n,)
-    masks: Tensor  # (n, 2 side, 2 side) the share of each half cell that shows the instance
+    masks: Tensor  # (n, 2 cells, 2 cells) the share of each half cell that shows the instance
     cells: Tensor  # (m, 3) close-up, row, column
     points: Tensor  # (m, 3) folded
     leaves: Tensor  # (m,) their codes
 
 
 class SurfaceNetwork(nn.Module):
-    """Each bit of a code is read from a cell's features by weights of its own node, so given the bits before it.
+    """From close-ups and their classes to mask logits (n, 2 cells, 2 cells) and features (n, cells, cells, features).
 
+    Each bit of a code is read from a cell's features by weights of its own node, so given the bits before it.
     A fine bit is then one border to learn and not hundreds of stripes, which suits short training.
     `coordinates` reads the point itself from the same features: the plain regression that codes are compared with.
     """
 
+    side: int  # of a close-up, in pixels
+    backbone: Backbone | ResNet
     planes: Tensor
+
+    def add_readouts(self, classes: int, features: int) -> None:
+        self.bits = nn.Parameter(torch.zeros(classes, SPLITS, features + 1))
+        self.coordinates = nn.Parameter(torch.zeros(classes, 3, features + 1))
+        self.register_buffer("planes", torch.zeros(classes, SPLITS * 4))
+
+    def begin(self, trained: Backbone) -> None:
+        """Take first weights for the backbone, from PoseCNN's own where they fit."""
+        raise NotImplementedError
+
+
+class SmallSurface(SurfaceNetwork):
+    side = CLOSE_UP
+    backbone: Backbone
 
     def __init__(self, classes: int) -> None:
         super().__init__()
@@ -50,14 +66,14 @@ class SurfaceNetwork(nn.Module):
         self.reduce = conv_norm(64, 32, relu=False)
         self.mix_finest = conv_norm(32, 32, 3)
         self.embed = conv_norm(64 + 32, 64)
-        self.features = nn.Conv2d(64, FEATURES, 1)
+        self.features = nn.Conv2d(64, 32, 1)
         self.mask = nn.Conv2d(64, 4, 1)
-        self.bits = nn.Parameter(torch.zeros(classes, SPLITS, FEATURES + 1))
-        self.coordinates = nn.Parameter(torch.zeros(classes, 3, FEATURES + 1))
-        self.register_buffer("planes", torch.zeros(classes, SPLITS * 4))
+        self.add_readouts(classes, 32)
+
+    def begin(self, trained: Backbone) -> None:
+        self.backbone.load_state_dict(trained.state_dict())
 
     def forward(self, pictures: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """Mask logits (n, 2 side, 2 side) and features (n, side, side, FEATURES)."""
         stages = self.backbone.blocks
         finest = stages[0](self.backbone.stem(normalised(pictures)))
         fine = stages[1](finest) + self.place + self.meant[classes][:, :, None, None]
@@ -65,6 +81,48 @@ class SurfaceNetwork(nn.Module):
         middle = self.mix_middle(middle + doubled(self.from_coarse(stages[3](middle))))
         fine = self.mix_fine((self.from_fine(fine) + doubled(self.from_middle(middle))).relu())
         finest = self.mix_finest((self.from_finest(finest) + doubled(self.reduce(fine))).relu())
+        hidden = self.embed(torch.cat([finest, doubled(fine)], 1))
+        return functional.pixel_shuffle(self.mask(hidden), 2)[:, 0], self.features(hidden).permute(0, 2, 3, 1)
+
+
+class LargeSurface(SurfaceNetwork):
+    """Eight times the arithmetic, for many objects or for distance from colour alone."""
+
+    side = 128
+    backbone: ResNet
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.backbone = ResNet()
+        cells = self.side // (2 * CLOSE_UP_STRIDE)
+        self.place = nn.Parameter(torch.zeros(128, cells, cells))
+        self.meant = nn.Parameter(torch.zeros(classes, 128))
+        self.coarse = nn.Sequential(conv_norm(256, 192, 3, 2), conv_norm(192, 192, 3), conv_norm(192, 192, relu=False))
+        self.from_middle = conv_norm(256, 192, relu=False)
+        self.mix_middle = nn.Sequential(Residual(192, 192), conv_norm(192, 128, relu=False))
+        self.from_fine = conv_norm(128, 128, relu=False)
+        self.mix_fine = Residual(128, 128)
+        self.reduce = conv_norm(128, 64, relu=False)
+        self.from_finest = conv_norm(64, 64, relu=False)
+        # Pooling loses where in a cell an edge lies.
+        self.from_stem = nn.Sequential(nn.Conv2d(64, 64, 2, 2, bias=False), nn.BatchNorm2d(64))
+        self.mix_finest = Residual(64, 64)
+        self.embed = conv_norm(64 + 128, 128)
+        self.features = nn.Conv2d(128, 48, 1)
+        self.mask = nn.Conv2d(128, 4, 1)
+        self.add_readouts(classes, 48)
+
+    def begin(self, trained: Backbone) -> None:
+        self.backbone.load_imagenet()
+
+    def forward(self, pictures: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+        stem = self.backbone.stem(normalised(pictures))
+        finest = self.backbone.layer1(functional.max_pool2d(stem, 3, 2, 1))
+        fine = self.backbone.layer2(finest) + self.place + self.meant[classes][:, :, None, None]
+        middle = self.backbone.layer3(fine)
+        middle = self.mix_middle((self.from_middle(middle) + doubled(self.coarse(middle))).relu())
+        fine = self.mix_fine((self.from_fine(fine) + doubled(middle)).relu())
+        finest = self.mix_finest((self.from_finest(finest) + self.from_stem(stem) + doubled(self.reduce(fine))).relu())
         hidden = self.embed(torch.cat([finest, doubled(fine)], 1))
         return functional.pixel_shuffle(self.mask(hidden), 2)[:, 0], self.features(hidden).permute(0, 2, 3, 1)
 

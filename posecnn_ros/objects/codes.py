@@ -8,6 +8,7 @@ The parts form a binary tree in an array: the whole is node 1, and node n splits
 
 import numpy as np
 
+from posecnn_ros.compiled import kernel
 from posecnn_ros.geometry.transforms import frame_along, unit
 from posecnn_ros.objects.known import KnownObject
 
@@ -24,9 +25,10 @@ def folded(obj: KnownObject, points: np.ndarray, normals: np.ndarray | None = No
     """
     vectors = np.stack([(points - obj.centre) / obj.diameter, *([] if normals is None else [normals])], 1)
     axis = obj.symmetry.axis
-    towards = obj.T_object_box[:3, :3] @ (0.03, 0.001, 1) if axis is None else axis
-    choice = (vectors[:, 0] @ (towards @ obj.symmetry.rotations).T).argmax(1)
-    vectors = np.einsum("nij,nkj->nki", obj.symmetry.rotations[choice], vectors)
+    if len(obj.symmetry.rotations) > 1:
+        towards = obj.T_object_box[:3, :3] @ (0.03, 0.001, 1) if axis is None else axis
+        choice = (vectors[:, 0] @ (towards @ obj.symmetry.rotations).T).argmax(1)
+        vectors = np.einsum("nij,nkj->nki", obj.symmetry.rotations[choice], vectors)
     if axis is not None:
         across = unit(np.cross(axis, vectors[:, 0]))
         own_axes = np.stack([np.cross(across, axis), across, np.broadcast_to(axis, across.shape)], 2)
@@ -50,11 +52,14 @@ def split_planes(obj: KnownObject) -> np.ndarray:
     return planes
 
 
+@kernel
 def encode(planes: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The leaf of each folded point. After its leading one, a leaf's binary digits are the code."""
     nodes = np.ones(len(points), np.int64)
     for _ in range(BITS):
-        nodes = 2 * nodes + (np.einsum("ni,ni->n", planes[nodes, :3], points) > planes[nodes, 3])
+        for i, node in enumerate(nodes):
+            along = planes[node, 0] * points[i, 0] + planes[node, 1] * points[i, 1] + planes[node, 2] * points[i, 2]
+            nodes[i] = 2 * node + (along > planes[node, 3])
     return nodes
 
 

@@ -30,6 +30,11 @@ def lathe(profile: np.ndarray, sides: int = 20) -> Mesh:
     return Mesh(vertices, faces)
 
 
+def ball() -> Mesh:
+    arc = np.linspace(0, np.pi, 8)
+    return lathe(np.stack([np.sin(arc), -np.cos(arc)], 1) / 2, 14)
+
+
 def brick() -> Mesh:
     """240 x 115 x 71 mm with 2 mm chamfers, and two 36 mm holes along z at x = +-55 mm."""
     half, chamfer, sides = np.array([0.120, 0.0575, 0.0355]), 0.002, 20

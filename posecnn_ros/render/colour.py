@@ -1,8 +1,4 @@
-"""Lit, textured pictures of a set of bodies.
-
-Every light has a shadow map. Several weak lights with blurred shadows stand for the sky, which
-darkens holes, seams and corners as ambient light does.
-"""
+"""Lit, textured pictures of a set of bodies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,23 +8,13 @@ import numpy as np
 
 from posecnn_ros.compiled import kernel
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import invert, look_at, move, unit
+from posecnn_ros.geometry.transforms import move
 from posecnn_ros.objects.mesh import Mesh
-from posecnn_ros.render.raster import (
-    all_moved,
-    cross,
-    dot,
-    moved,
-    pixel,
-    plus,
-    rasterise,
-    ray,
-    rotated,
-    row,
-)
+from posecnn_ros.render.light import Lighting, Surfaces, lit
+from posecnn_ros.render.raster import cross, dot, moved, plus, rasterise, ray, rotated, row
 
 GAMMA = 2.2
-SHADOW_PIXELS = 384
+SMOOTH = 0.8  # the cosine from a vertex's normal to its faces', below which it lies on a crease
 _LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
 
 
@@ -39,8 +25,9 @@ class Material:
     contrast: float = 0.0  # 0 hides the texture, 1 multiplies by it in full
     texture_size: float = 1.0  # metres that one tile covers
     texture_offset: float = 0.0
-    gloss: float = 0.0
-    vividness: float = 1.0  # above 1 saturates the mesh's own colours
+    gloss: float = 0.0  # the brightness of highlights
+    polish: float = 16.0  # and their sharpness
+    vividness: np.ndarray | float = 1.0  # above 1 saturates the mesh's own colours; one for each channel shifts the hue
 
 
 @dataclass(frozen=True)
@@ -48,16 +35,6 @@ class Body:
     mesh: Mesh
     T_world_body: np.ndarray
     material: Material
-
-
-@dataclass(frozen=True)
-class Lighting:
-    directions: np.ndarray  # (n, 3) towards each light, in the world; the first makes highlights
-    colours: np.ndarray  # (n, 3) linear
-    softness: np.ndarray  # (n,) blur of each shadow, in shadow-map pixels
-    ambient: np.ndarray  # (3,) light that reaches everywhere
-    centre: np.ndarray  # (3,) and radius: the ball in which shadows fall
-    radius: float
 
 
 class Rendering(NamedTuple):
@@ -83,28 +60,17 @@ def render_colour(
     paint = np.concatenate([_paint(body) for body in bodies])
     materials = np.array(
         [
-            (m.texture, m.contrast, textures.shape[1] / m.texture_size, m.texture_offset, m.gloss)
+            (m.texture, m.contrast, textures.shape[1] / m.texture_size, m.texture_offset, m.gloss, m.polish)
             for m in (body.material for body in bodies)
         ],
         float,
     )
 
-    far = 20 * lighting.radius
-    middle, focal = (SHADOW_PIXELS - 1) / 2, SHADOW_PIXELS / 2 * far / lighting.radius
-    lamp = Camera(focal, focal, middle, middle, SHADOW_PIXELS, SHADOW_PIXELS)
-    T_lamp_camera = np.array(
-        [look_at(lighting.centre + far * d, lighting.centre) for d in unit(lighting.directions)]
-    ) @ invert(T_camera_world)
-    shadows = np.array([rasterise(all_moved(T, points), faces, lamp)[0] for T in T_lamp_camera])
-
     depth, face_at = rasterise(points, faces, camera)
-    albedo, normals, gloss = _surfaces(
+    surfaces = _surfaces(
         camera, depth, face_at, points, faces, paint, owner, np.linalg.inv(T_camera_body), materials, textures
     )
-    radiance = _light(
-        camera, depth, albedo, normals, gloss, lamp, T_lamp_camera, shadows,
-        lighting.colours, lighting.softness, lighting.ambient, far / focal,
-    )  # fmt: skip
+    radiance = lit(Surfaces(depth, *surfaces), points, faces, lighting, camera, T_camera_world)
     return Rendering(radiance, depth, np.append(owner, np.int32(-1))[face_at])
 
 
@@ -113,9 +79,30 @@ def _paint(body: Body) -> np.ndarray:
     mesh, material = body.mesh, body.material
     if mesh.colours is None:
         return np.broadcast_to(material.colour, mesh.vertices.shape)
-    own = _LINEAR[mesh.colours] + 1e-4
-    grey = own.mean(1, keepdims=True)
-    return material.colour * grey * (own / grey) ** material.vividness
+    own = _LINEAR[mesh.colours] + np.float32(1e-4)
+    grey = own @ np.full((3, 1), 1 / 3, np.float32)
+    return material.colour * grey * (own / grey) ** np.asarray(material.vividness, np.float32)
+
+
+@kernel
+def _vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Zero on a crease, where each face keeps its own."""
+    normals, own = np.zeros_like(points), np.empty((len(faces), 3))
+    for f in range(len(faces)):
+        a = row(points, faces[f, 0])
+        n = cross(plus(row(points, faces[f, 1]), -1.0, a), plus(row(points, faces[f, 2]), -1.0, a))
+        own[f, 0], own[f, 1], own[f, 2] = n
+        for i in faces[f]:
+            normals[i, 0], normals[i, 1], normals[i, 2] = plus(row(normals, i), 1.0, n)
+    for i in range(len(points)):
+        n = row(normals, i)
+        normals[i, 0], normals[i, 1], normals[i, 2] = plus((0.0, 0.0, 0.0), 1 / np.sqrt(dot(n, n) + 1e-60), n)
+    for f in range(len(faces)):
+        least = SMOOTH * np.sqrt(dot(row(own, f), row(own, f)))
+        for i in faces[f]:
+            if dot(row(normals, i), row(own, f)) < least:
+                normals[i] = 0
+    return normals
 
 
 @kernel
@@ -131,10 +118,10 @@ def _surfaces(
     materials: np.ndarray,
     textures: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pixel's albedo, normal and gloss. Textures are cast along the body's nearest axis."""
-    albedo = np.zeros((camera.height, camera.width, 3), np.float32)
-    normals, gloss = np.zeros_like(albedo), np.zeros_like(depth)
-    side, last = textures.shape[1], -1
+    """The rest of Surfaces. Textures are cast along the body's nearest axis."""
+    albedo = np.zeros((camera.height, 3, camera.width), np.float32)
+    normals, finish = np.zeros_like(albedo), np.zeros((camera.height, 2, camera.width), np.float32)
+    side, last, smooth = textures.shape[1], -1, _vertex_normals(points, faces)
     for v in range(camera.height):
         for u in range(camera.width):
             f = face_at[v, u]
@@ -147,7 +134,9 @@ def _surfaces(
                 ea, eb, ec = cross(b, c), cross(c, a), cross(a, b)
                 n = plus(plus(ea, 1.0, eb), 1.0, ec)
                 n = plus((0.0, 0.0, 0.0), 1 / np.sqrt(dot(n, n)), n)
-                volume = dot(a, ea)
+                na, nb, nc = row(smooth, i), row(smooth, j), row(smooth, k)
+                na, nb = plus(na, 1 - dot(na, na), n), plus(nb, 1 - dot(nb, nb), n)
+                nc, volume = plus(nc, 1 - dot(nc, nc), n), dot(a, ea)
                 T = T_body_camera[body]
                 nx, ny, nz = rotated(T, n)
                 texture, contrast = int(materials[body, 0]), materials[body, 1]
@@ -164,65 +153,8 @@ def _surfaces(
             for channel in range(3):
                 base = wa * paint[i, channel] + wb * paint[j, channel] + (1 - wa - wb) * paint[k, channel]
                 texel = _LINEAR[textures[texture, t, s, channel]]
-                albedo[v, u, channel] = base * (1 - contrast + contrast * 3 * texel)
-            normals[v, u, 0], normals[v, u, 1], normals[v, u, 2] = n
-            gloss[v, u] = materials[body, 4]
-    return albedo, normals, gloss
-
-
-@kernel
-def _light(
-    camera: Camera,
-    depth: np.ndarray,
-    albedo: np.ndarray,
-    normals: np.ndarray,
-    gloss: np.ndarray,
-    lamp: Camera,
-    T_lamp_camera: np.ndarray,
-    shadows: np.ndarray,
-    colours: np.ndarray,
-    softness: np.ndarray,
-    ambient: np.ndarray,
-    texel: float,
-) -> np.ndarray:
-    """Diffuse light from every lamp that reaches a pixel, and the first lamp's highlight."""
-    radiance = np.empty_like(albedo)
-    irradiance = np.empty((camera.width, 3))
-    spots, nudges = np.empty((camera.width, 3)), np.empty((camera.width, 3))
-    shine = np.empty(camera.width)
-    state = 12345
-    for v in range(camera.height):
-        for u in range(camera.width):
-            n = row(normals[v], u)
-            p = plus((0.0, 0.0, 0.0), depth[v, u], ray(camera, u, v))
-            spots[u, 0], spots[u, 1], spots[u, 2] = plus(p, texel, n)
-            # A random step along the surface blurs the shadows, once the camera has averaged it.
-            state = (state * 1103515245 + 12345) & 0x7FFFFFFF
-            step = ((state >> 7 & 255) - 127.5, (state >> 15 & 255) - 127.5, (state >> 23) - 127.5)
-            nudges[u, 0], nudges[u, 1], nudges[u, 2] = cross(n, step)
-            irradiance[u, 0], irradiance[u, 1], irradiance[u, 2] = ambient[0], ambient[1], ambient[2]
-            shine[u] = 0.0
-        for light in range(len(colours)):
-            T, blur = T_lamp_camera[light], softness[light] * texel / 128
-            towards = plus((0.0, 0.0, 0.0), -1.0, row(T, 2))
-            for u in range(camera.width):
-                n = row(normals[v], u)
-                facing = dot(n, towards)
-                if facing <= 0:
-                    continue
-                q = moved(T, plus(row(spots, u), blur, row(nudges, u)))
-                s, t = pixel(lamp, q)
-                in_map = 0 <= s < lamp.width - 1 and 0 <= t < lamp.height - 1
-                if in_map and 0 < shadows[light, int(t + 0.5), int(s + 0.5)] < q[2] - 0.3 * texel:
-                    continue
-                for channel in range(3):
-                    irradiance[u, channel] += facing * colours[light, channel]
-                if light == 0 and gloss[v, u] > 0:
-                    p = row(spots, u)
-                    halfway = plus(towards, -1 / np.sqrt(dot(p, p)), p)
-                    shine[u] = gloss[v, u] * (dot(n, halfway) ** 2 / dot(halfway, halfway)) ** 16
-        for u in range(camera.width):
-            for channel in range(3):
-                lit = albedo[v, u, channel] * irradiance[u, channel]
-                radiance[v, u, channel] = lit + shine[u] * colours[0, channel]
-    return radiance
+                albedo[v, channel, u] = base * (1 - contrast + contrast * 3 * texel)
+            blend = plus(plus(plus((0.0, 0.0, 0.0), wa, na), wb, nb), 1 - wa - wb, nc)
+            normals[v, 0, u], normals[v, 1, u], normals[v, 2, u] = blend
+            finish[v, 0, u], finish[v, 1, u] = materials[body, 4], materials[body, 5]
+    return albedo, normals, finish

@@ -10,7 +10,8 @@ from posecnn_ros.geometry.transforms import look_at, move, rigid
 from posecnn_ros.objects import shapes
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
-from posecnn_ros.render.colour import GAMMA, Body, Lighting, Material, render_colour
+from posecnn_ros.render.colour import GAMMA, Body, Material, render_colour
+from posecnn_ros.render.light import Lighting
 
 SIDE = 320
 COLUMNS = 4

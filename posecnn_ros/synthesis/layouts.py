@@ -13,8 +13,9 @@ from posecnn_ros.objects.known import KnownObject
 _STANDING = [turn((0, -np.pi / 2, 0)), turn((np.pi / 2, 0, 0)), np.eye(3)]
 
 
-def _yaw(angle: float) -> np.ndarray:
-    return turn((0, 0, angle))
+def yaw(angle: float) -> np.ndarray:
+    cosine, sine = np.cos(angle), np.sin(angle)
+    return np.array([(cosine, -sine, 0), (sine, cosine, 0), (0, 0, 1)])
 
 
 def _flip(rng: np.random.Generator) -> np.ndarray:
@@ -30,8 +31,13 @@ def _standing(rng: np.random.Generator, obj: KnownObject, steadiness: float) -> 
 
 def resting(rng: np.random.Generator, obj: KnownObject, steadiness: float) -> np.ndarray:
     """R_world_object for an object put down on one side of its box, facing anywhere."""
-    R_world_box = _yaw(rng.uniform(0, 2 * np.pi)) @ _standing(rng, obj, steadiness) @ _flip(rng)
+    R_world_box = yaw(rng.uniform(0, 2 * np.pi)) @ _standing(rng, obj, steadiness) @ _flip(rng)
     return R_world_box @ obj.T_object_box[:3, :3].T
+
+
+def standing_up(rng: np.random.Generator, axis: str) -> np.ndarray:
+    """R_world_object with the mesh's `axis`, x, y or z, about upright."""
+    return yaw(rng.uniform(0, 2 * np.pi)) @ turn(rng.normal(0, 0.06, 3)) @ _STANDING["xyz".index(axis)]
 
 
 def tumbled(rng: np.random.Generator) -> np.ndarray:
@@ -46,7 +52,7 @@ def stack(rng: np.random.Generator, obj: KnownObject, whole: bool = False) -> li
     standing = _standing(rng, obj, steadiness=5)
     size = np.abs(standing) @ obj.size
     if size[0] < size[1]:
-        standing, size = _yaw(np.pi / 2) @ standing, size[[1, 0, 2]]
+        standing, size = yaw(np.pi / 2) @ standing, size[[1, 0, 2]]
     shapes = [(3, 3), (3, 3), (3, 6), (3, 6), (6, 3), (6, 6), rng.integers(1, 5, 2), rng.integers(1, 7, 2)]
     counts = np.array(shapes[rng.integers(len(shapes))])
     layers = int(rng.integers(1, 5))
@@ -68,7 +74,7 @@ def stack(rng: np.random.Generator, obj: KnownObject, whole: bool = False) -> li
         around = heights[at[0] - 1 : at[0] + 2, at[1] - 1 : at[1] + 2]
         for layer in range(max(around.min() - 2, 0) if walled else 0, heights[at]):
             x, y = (at - (counts - 1) / 2) * pitch + rng.uniform(-1, 1, 2) * untidy
-            R = _yaw(rng.uniform(-1, 1) * untidy / size[0]) @ standing @ _flip(rng)
+            R = yaw(rng.uniform(-1, 1) * untidy / size[0]) @ standing @ _flip(rng)
             poses.append(rigid(R, (x + bond * (layer % 2), y, (layer + 0.5) * size[2])) @ T_box_object)
     return poses
 
@@ -80,7 +86,7 @@ def wall(rng: np.random.Generator, obj: KnownObject) -> list[np.ndarray]:
     for course in range(rng.integers(1, 6)):
         for place in range(last):
             at = np.array([place - 2 + course % 2 / 2, 0, course + 0.5]) * pitch + rng.normal(0, 0.004, 3) * obj.size
-            poses.append(rigid(_yaw(rng.normal(0, 0.01)) @ _flip(rng), at) @ invert(obj.T_object_box))
+            poses.append(rigid(yaw(rng.normal(0, 0.01)) @ _flip(rng), at) @ invert(obj.T_object_box))
         last = max(last - int(rng.integers(2)), 1)
     return poses
 

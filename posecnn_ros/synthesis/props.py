@@ -10,21 +10,12 @@ from posecnn_ros.geometry.transforms import move, rigid, turn, unit
 from posecnn_ros.objects import shapes
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
-from posecnn_ros.render.colour import GAMMA, Body, Lighting, Material
+from posecnn_ros.render.colour import GAMMA, Body, Material
+from posecnn_ros.render.light import Lighting
+from posecnn_ros.synthesis.layouts import yaw
 from posecnn_ros.synthesis.pictures import GRAINS, Pictures
 
-_CUBE = shapes.cube()
-_ARC = np.linspace(0, np.pi, 8)
-_LOOP = np.linspace(0, 2 * np.pi, 7)
-_BALL = shapes.lathe(np.stack([np.sin(_ARC), -np.cos(_ARC)], 1) / 2, 14)
-_SOLIDS = [
-    _CUBE,
-    _CUBE,
-    shapes.lathe(np.array([(0, -0.5), (0.5, -0.5), (0.5, 0.5), (0, 0.5)])),
-    shapes.lathe(np.array([(0, -0.5), (0.5, -0.5), (0.5, 0.1), (0.15, 0.3), (0.15, 0.5), (0, 0.5)])),
-    _BALL,
-    shapes.lathe(np.stack([0.42 + 0.08 * np.cos(_LOOP), 0.15 * np.sin(_LOOP)], 1), 14),
-]
+_CUBE, _BALL = shapes.cube(), shapes.ball()
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -42,18 +33,29 @@ def any_colour(rng: np.random.Generator) -> np.ndarray:
 
 
 def grainy(rng: np.random.Generator, colour: np.ndarray, scale: float, contrast: float = 0.7) -> Material:
+    polish = log_uniform(rng, 4, 150)
     return Material(
         colour,
         texture=int(rng.choice(GRAINS)),
         contrast=rng.uniform(0, contrast),
         texture_size=scale * log_uniform(rng, 1, 6),
-        gloss=rng.uniform(0, 0.3) * (rng.random() < 0.4),
+        gloss=log_uniform(rng, 0.02, 0.3) * polish**0.35 * (rng.random() < 0.5),
+        polish=polish,
     )
 
 
 def printed(rng: np.random.Generator, pictures: Pictures, size: float) -> Material:
-    colour = np.full(3, rng.uniform(0.2, 0.33))
+    colour = rng.uniform(0.15, 0.33) * np.exp(rng.normal(0, rng.choice([0, 0.5]), 3)).clip(0, 1.2)
     return Material(colour, pictures.any_picture(rng), 1.0, size, rng.random(), rng.uniform(0, 0.2))
+
+
+def stuff_of(rng: np.random.Generator, obj: KnownObject) -> Material:
+    """A bare mesh may have any colour. A painted one keeps its own, as far as a scan tells them: scans are pale."""
+    if obj.mesh.colours is None:
+        return grainy(rng, any_colour(rng), obj.diameter)
+    tint = rng.uniform(0.45, 1.1) * np.exp(rng.normal(0, 0.13, 3))
+    vividness = rng.uniform(0.8, 2) * np.exp(rng.normal(0, 0.25, 3))
+    return replace(grainy(rng, tint, obj.diameter, 0.35), vividness=vividness)
 
 
 def copy_of(rng: np.random.Generator, material: Material, spread: float) -> Material:
@@ -69,7 +71,7 @@ def block(size: np.ndarray, T_world_body: np.ndarray, material: Material) -> Bod
 def ground(rng: np.random.Generator, pictures: Pictures, scale: float, busy: bool) -> list[Body]:
     """What everything stands on, its top at z = 0: a floor, a pallet, or a table with papers."""
     bodies, below = [], 0.0
-    R = turn((0, 0, rng.uniform(0, np.pi) * rng.integers(2)))
+    R = yaw(rng.uniform(0, np.pi) * rng.integers(2))
     if not busy and rng.random() < 0.5:
         earthy = np.array(colorsys.hsv_to_rgb(*rng.uniform((0.06, 0.2, 0.4), (0.12, 0.6, 0.85)))) ** GAMMA
         wood = grainy(rng, earthy if rng.random() < 0.7 else any_colour(rng), scale)
@@ -82,19 +84,19 @@ def ground(rng: np.random.Generator, pictures: Pictures, scale: float, busy: boo
             size = np.array([width, count * (width + gap), below - thick])
             bodies.append(block(size, rigid(R, R @ (x, 0, -(below + thick) / 2)), wood))
     if busy:
-        for layer in range(rng.integers(0, 30)):
+        for layer in range(rng.integers(0, 45)):
             size = scale * np.array([*rng.uniform(1, 3, 2), 0.001])
-            T = rigid(turn((0, 0, rng.uniform(0, 7))), (*rng.normal(0, 3 * scale, 2), layer * size[2] / 2))
-            bodies.append(block(size, T, printed(rng, pictures, size[0] * rng.uniform(0.7, 1.5))))
+            T = rigid(yaw(rng.uniform(0, 7)), (*rng.normal(0, 2.2 * scale, 2), layer * size[2] / 2))
+            bodies.append(block(size, T, printed(rng, pictures, size[0] * log_uniform(rng, 0.35, 1.4))))
     floor = grainy(rng, any_colour(rng) * rng.uniform(0.4, 1), scale * 1.5, 1.0)
-    if rng.random() < (0.6 if busy else 0.2):
-        floor = printed(rng, pictures, scale * log_uniform(rng, 2, 12))
+    if rng.random() < (0.7 if busy else 0.2):
+        floor = printed(rng, pictures, scale * log_uniform(rng, 1 if busy else 2, 10))
     return [*bodies, block(scale * np.array([200, 200, 1]), rigid(R, (0, 0, -below - scale / 2)), floor)]
 
 
 def backdrop(rng: np.random.Generator, pictures: Pictures, scale: float, points: np.ndarray, away: np.ndarray) -> Body:
     """A wall some way behind the `points`, for a camera that stands in the direction `away`."""
-    R = turn((0, 0, np.arctan2(away[1], away[0]) + rng.normal(0, 0.2)))
+    R = yaw(np.arctan2(away[1], away[0]) + rng.normal(0, 0.2))
     behind = (points @ R[:, 0]).min() - scale * rng.uniform(1, 5)
     material = grainy(rng, any_colour(rng), 1.5 * scale, 1.0)
     if rng.random() < 0.6:
@@ -126,25 +128,6 @@ def mortar(rng: np.random.Generator, obj: KnownObject, poses: list[np.ndarray]) 
             at = centre + np.array([rng.uniform(-0.5, 0.5) * length, side * width / 2, -0.65 * height])
             bodies.append(Body(bulge, rigid(turn(rng.normal(0, 0.08, 3)), at), material))
     return bodies
-
-
-def distractor(rng: np.random.Generator, pictures: Pictures, like: KnownObject, stuff: Material) -> Body:
-    """A simple solid at the origin, often in the colours of the object `like`."""
-    solid = _SOLIDS[rng.integers(len(_SOLIDS))]
-    size = like.diameter * log_uniform(rng, 0.25, 1.1) * np.exp(rng.normal(0, 0.35, 3))
-    if solid is not _CUBE:
-        size[1] = size[0]
-    material, colours = grainy(rng, any_colour(rng), like.diameter), None
-    choice = rng.random()
-    if choice < 0.4:
-        material = printed(rng, pictures, size.max() * rng.uniform(1, 2.5))
-    elif choice < 0.75 and like.mesh.colours is not None:
-        palette = like.mesh.colours[rng.integers(len(like.mesh.colours), size=2)]
-        colours = palette[(rng.random(len(solid.vertices)) < rng.choice([0, 0.3])).astype(int)]
-        material = replace(stuff, texture=pictures.any_picture(rng), contrast=rng.uniform(0, 0.5))
-    elif choice < 0.5:
-        material = copy_of(rng, stuff, 0.2)
-    return Body(Mesh(solid.vertices * size, solid.faces, colours), np.eye(4), material)
 
 
 def lighting(rng: np.random.Generator, centre: np.ndarray, radius: float) -> Lighting:

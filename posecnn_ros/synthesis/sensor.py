@@ -28,7 +28,7 @@ def add_noise(rng: np.random.Generator, colour: np.ndarray, strength: float) -> 
 def degrade(rng: np.random.Generator, colour: np.ndarray) -> np.ndarray:
     """Another camera's take on a picture: saturation, tone, focus, shake, noise and compression."""
     saturation = rng.uniform(0.6, 1.5)
-    mix = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.03, (3, 3))
+    mix = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.035, (3, 3))
     colour = cv2.transform(colour, mix)
     gammas = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.04, 3))
     black, white = rng.uniform(-25, 25), rng.uniform(200, 310)
@@ -36,17 +36,20 @@ def degrade(rng: np.random.Generator, colour: np.ndarray) -> np.ndarray:
     colour = cv2.LUT(colour, curve.clip(0, 255).astype(np.uint8))
 
     lens = rng.random()
-    if lens < 0.25:
+    if lens < 0.22:
         colour = cv2.GaussianBlur(colour, (5, 5), rng.uniform(0.4, 1.1))
-    elif lens < 0.45:
-        amount = rng.uniform(0.3, 1.2)
-        colour = cv2.addWeighted(colour, 1 + amount, cv2.GaussianBlur(colour, (5, 5), 1.0), -amount, 0)
-    elif lens < 0.52:
+    elif lens < 0.29:
         x, y = rng.integers(0, 5, 2).tolist()
         streak = cv2.line(np.zeros((5, 5), np.float32), (x, y), (4 - x, 4 - y), (1,))
         colour = cv2.filter2D(colour, -1, streak / streak.sum())
-
     colour = add_noise(rng, colour, rng.uniform(0, 0.3) ** 2)
+    if rng.random() < 0.5:  # a colour mosaic resolves brightness more finely than hue
+        smeared = cv2.cvtColor(cv2.GaussianBlur(colour, (5, 5), rng.uniform(0.7, 1.5)), cv2.COLOR_RGB2YCrCb)
+        smeared[..., 0] = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+        colour = cv2.cvtColor(smeared, cv2.COLOR_YCrCb2RGB)
+    if rng.random() < 0.45:
+        amount = rng.uniform(0.3, 1.5)
+        colour = cv2.addWeighted(colour, 1 + amount, cv2.GaussianBlur(colour, (5, 5), 1.0), -amount, 0)
     if rng.random() < 0.3:
         packed = cv2.imencode(".jpg", colour, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])[1]
         colour = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))

@@ -4,20 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from torch.utils.data import IterableDataset, get_worker_info
 
+from posecnn_ros.network.layout import CLOSE_UP
 from posecnn_ros.network.losses import Batch
 from posecnn_ros.network.surface import CloseUps
 from posecnn_ros.objects.model import Catalogue
 from posecnn_ros.sources.stored import StoredFrame
 from posecnn_ros.synthesis.pasting import Paster
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.synthesis.scenes import Shot, Synthesiser
+from posecnn_ros.synthesis.scenes import Shot, Staging, Synthesiser
 from posecnn_ros.training import close_ups, crops
 from posecnn_ros.training.real import as_shot, collage_as_shot
 
-POOL = 192  # shots kept for cutting; each step replaces one
+POOL = 192  # shots kept for cutting
+
+
+class Portions(NamedTuple):
+    """How much goes into each step."""
+
+    shots: int  # new to the pool
+    crops: int
+    close_ups: int
 
 
 class Step(NamedTuple):
@@ -30,29 +40,31 @@ class Batches(IterableDataset[Step]):
     catalogue: Catalogue
     pictures: Pictures
     seed: Sequence[int]
-    crops: int  # in each step
-    close_ups: int
+    portions: Portions
     planes: np.ndarray  # of each class's surface codes
-    distances: tuple[float, float, float] | None = None
+    side: int = CLOSE_UP  # of a close-up
+    staging: Staging | None = None
     frames: Sequence[StoredFrame] = ()
     paster: Paster | None = None
     real_share: float = 0.0  # of frames and collages together
 
     def __iter__(self) -> Iterator[Step]:
         worker, shapes, focal = get_worker_info(), self.catalogue.shapes, self.catalogue.focal
+        if worker:
+            cv2.setNumThreads(1)  # the other workers have the other cores
         rng = np.random.default_rng([*self.seed, worker.id if worker else 0])
-        synthesiser = Synthesiser(shapes, self.pictures, rng, distances=self.distances)
-        pool: list[Shot] = []
+        synthesiser = Synthesiser(shapes, self.pictures, rng, staging=self.staging)
+        pool: list[close_ups.Framer] = []
 
-        def some(count: int) -> list[Shot]:
+        def some(count: int) -> list[close_ups.Framer]:
             return [pool[i] for i in rng.integers(len(pool), size=count)]
 
         while True:
             # A young pool fills faster, or its first shots would be seen far too often.
-            for _ in range(1 if len(pool) == POOL else 4):
-                pool = [*pool[1 - POOL :], self._shot(rng, synthesiser)]
-            wide = [crops.cut(rng, shot, shapes, self.pictures, focal) for shot in some(self.crops)]
-            close = [close_ups.frame_one(rng, shot, shapes, self.pictures) for shot in some(self.close_ups)]
+            for _ in range(max(self.portions.shots, 1 if len(pool) == POOL else 4)):
+                pool = [*pool[1 - POOL :], close_ups.Framer(self._shot(rng, synthesiser), shapes, self.side)]
+            wide = [crops.cut(rng, each.shot, shapes, self.pictures, focal) for each in some(self.portions.crops)]
+            close = [each.take(rng, self.pictures) for each in some(self.portions.close_ups)]
             yield Step(crops.collate(wide) if wide else None, close_ups.collate(close, self.planes) if close else None)
 
     def _shot(self, rng: np.random.Generator, synthesiser: Synthesiser) -> Shot:

@@ -73,14 +73,16 @@ def centres_and_sizes(shot: Shot, objects: Sequence[KnownObject]) -> tuple[np.nd
 
 def any_roll(rng: np.random.Generator) -> float:
     """Cameras are mostly upright."""
-    return rng.normal(0, 0.3) if rng.random() < 0.7 else rng.uniform(-np.pi, np.pi)
+    return rng.normal(0, 0.38) if rng.random() < 0.8 else rng.uniform(-np.pi, np.pi)
 
 
-def occlude(rng: np.random.Generator, pictures: Pictures, picture: np.ndarray, labels: np.ndarray, count: int) -> None:
+def occlude(
+    rng: np.random.Generator, pictures: Pictures, picture: np.ndarray, labels: np.ndarray, count: int, scale: float = 1
+) -> None:
     """Paste `count` cut-outs over a square picture, and clear the labels under them."""
     for _ in range(count if pictures.cutouts else 0):
         cutout = pictures.cutouts[rng.integers(len(pictures.cutouts))]
-        zoom = min(1.0, rng.uniform(25, 90) / max(cutout.shape))
+        zoom = min(1.0, scale * rng.uniform(25, 90) / max(cutout.shape))
         warp = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), zoom)
         warp[:, 2] = rng.uniform(0, len(picture), 2)
         placed = cv2.warpAffine(cutout, warp, labels.shape)
@@ -92,7 +94,7 @@ def collate(crops: Sequence[Crop]) -> Batch:
     firsts = np.cumsum([0, *(len(crop.classes) for crop in crops)])
     instances = [np.where(c.instances < 0, c.instances, c.instances + i) for c, i in zip(crops, firsts, strict=False)]
     return Batch(
-        torch.tensor(np.array([crop.picture for crop in crops])),
+        torch.from_numpy(np.array([crop.picture for crop in crops])),
         torch.tensor(np.array(instances)),
         torch.tensor(np.concatenate([crop.classes for crop in crops])),
         torch.tensor(np.concatenate([crop.centres for crop in crops]), dtype=torch.float32),

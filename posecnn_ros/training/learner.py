@@ -50,17 +50,22 @@ class Learner:
 
     def adopt(self, weights: Mapping[str, Tensor], same_objects: bool) -> None:
         """Take those of `weights` that fit. Layers whose size depends on the number of classes may not."""
-        own, surface = self.network.state_dict(), self.network.surface
+        own, surface, known = self.network.state_dict(), self.network.surface, self.has_surface(weights)
+        weights = {name: weight for name, weight in weights.items() if known or not name.startswith("surface.")}
         self.network.load_state_dict(own | {k: v for k, v in weights.items() if k in own and v.shape == own[k].shape})
         if not same_objects:
             anchors = self.network.rotation.anchors
             for label, target in enumerate(self._targets):
                 anchors[label] = target.anchors(anchors.shape[1])
-        if surface is not None and "surface.planes" not in weights:
-            surface.backbone.load_state_dict(self.network.dense.backbone.state_dict())
-        if surface is not None and not (same_objects and "surface.planes" in weights):
+        if isinstance(self.network, PoseCNN) and not known:
+            self.network.surface.begin(self.network.dense.backbone)
+        if surface is not None and not (same_objects and known):
             for label, obj in enumerate(self._objects):
                 surface.planes[label] = torch.tensor(split_planes(obj).ravel())
+
+    def has_surface(self, weights: Mapping[str, Tensor]) -> bool:
+        """Whether `weights` hold a surface network of this one's size."""
+        return all(name in weights for name in self.network.state_dict() if name.startswith("surface."))
 
     def follow_leader(self) -> None:
         """Take the weights and the optimisers' state of the team's leader."""
@@ -80,14 +85,15 @@ class Learner:
         if step.close_ups is not None:
             terms |= surface_objective(self.network.surface, self._moved(step.close_ups))
         self.network.zero_grad()
-        torch.stack(list(terms.values())).sum().backward()
+        values = torch.stack(list(terms.values()))
+        values.sum().backward()
         self._team.average(self.network.parameters())
         for stage in self._stages:
             torch.nn.utils.clip_grad_norm_(stage.parameters(), 5.0, error_if_nonfinite=True)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * rate
             optimiser.step()
-        return {name: value.item() for name, value in terms.items()}
+        return dict(zip(terms, values.tolist(), strict=True))
 
     def _moved(self, batch: B) -> B:
-        return type(batch)(*(part.to(self.device) for part in batch))
+        return type(batch)(*(part.to(self.device, non_blocking=True) for part in batch))

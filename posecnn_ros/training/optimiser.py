@@ -1,5 +1,7 @@
 """Muon (Jordan et al. 2024) for convolutions and matrices, with AdamW for the rest."""
 
+from collections import defaultdict
+
 import torch
 from torch import Tensor, nn
 
@@ -15,25 +17,34 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in (each for each in group["params"] if each.grad is not None):
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 0.1)
-                step = _orthogonal(weight.grad.lerp(momentum, 0.9).flatten(1))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                # Scaled to the size of an AdamW step, so that one learning rate serves both.
-                weight.sub_(step.view(weight.shape), alpha=group["lr"] * 0.2 * max(step.shape) ** 0.5)
+        (group,), alike = self.param_groups, defaultdict[torch.Size, list[Tensor]](list)
+        for weight in (each for each in group["params"] if each.grad is not None):
+            alike[weight.shape].append(weight)
+        for shape, weights in alike.items():  # layers of one shape go together, which spares a GPU most of its calls
+            gradients = [weight.grad for weight in weights if weight.grad is not None]
+            momenta = [self._momentum(weight) for weight in weights]
+            torch._foreach_lerp_(momenta, gradients, 0.1)
+            steps = _orthogonal(torch.stack(gradients).lerp_(torch.stack(momenta), 0.9).flatten(2))
+            # Scaled to the size of an AdamW step, so that one learning rate serves both.
+            size = group["lr"] * 0.2 * max(steps.shape[1:]) ** 0.5
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(weights, steps.reshape(-1, *shape).unbind(), alpha=size)
+
+    def _momentum(self, weight: Tensor) -> Tensor:
+        if not self.state[weight]:
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        return self.state[weight]["momentum"]
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Push all singular values towards one, by Newton-Schulz steps."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonal(matrix.T).T.contiguous()
-    matrix = matrix / (matrix.norm() + 1e-12)
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Push all singular values of each matrix towards one, by Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
+    return matrices
 
 
 def optimisers(network: nn.Module, lr: float) -> list[torch.optim.Optimizer]:

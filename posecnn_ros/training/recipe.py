@@ -9,7 +9,7 @@ import numpy as np
 from posecnn_ros.errors import InputError
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.model import FOCAL, GENERAL
-from posecnn_ros.synthesis.scenes import DISTANCES
+from posecnn_ros.synthesis.scenes import DISTANCES, Staging
 
 IMAGENET = Path("imagenet")
 REACH = (0.8, 18.0)  # diameters from the camera; from further off, a D435i gives an object too few pixels
@@ -24,6 +24,7 @@ class Recipe:
     only: str | None = None  # "posecnn" or "surface": the other stage stays as it is in `start`
     rotation_loss: str = "pose"
     distance: Sequence[float] | None = None  # metres from the camera: one, or the least and the most
+    upright: str | None = None  # the axis of the meshes that mostly points up
     real: Sequence[Path] = ()
     cutouts: Sequence[Path] = ()
     real_share: float = 0.5
@@ -42,6 +43,10 @@ class Recipe:
             return None
         likeliest = float(np.exp(np.log(self.distance).mean()))
         return min(*self.distance, likeliest / 1.3), likeliest, max(*self.distance, likeliest * 1.3)
+
+    @property
+    def staging(self) -> Staging:
+        return Staging(self.distances, self.upright)
 
     def focal(self, objects: Sequence[KnownObject]) -> float:
         """At which the objects, at the working distance, have the size on the picture that suits the network."""

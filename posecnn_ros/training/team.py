@@ -17,6 +17,7 @@ class Team:
         if torch.cuda.is_available():
             self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.cuda.set_device(self.device)
+            torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
             # A GPU outruns one renderer many times over.
             self.loaders = max(len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, 1)
         if self.size > 1 and not distributed.is_initialized():

@@ -22,14 +22,15 @@ from posecnn_ros.synthesis.cutouts import read_cutouts
 from posecnn_ros.synthesis.pasting import Paster
 from posecnn_ros.synthesis.pictures import Pictures, picture_files
 from posecnn_ros.training import checkpoint
-from posecnn_ros.training.batches import Batches, Step
+from posecnn_ros.training.batches import Batches, Portions, Step
 from posecnn_ros.training.export import network_files
 from posecnn_ros.training.learner import Learner
 from posecnn_ros.training.real import labelled_frames
 from posecnn_ros.training.recipe import Recipe
 from posecnn_ros.training.team import Team
 
-CROPS, CLOSE_UPS = 16, 48  # in each step; the two take about as long
+# On a CPU, crops and close-ups take about as long. A GPU takes as long over a small step as over a large one.
+PORTIONS = {"cpu": Portions(1, 16, 48), "cuda": Portions(4, 56, 256)}
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7  # of the run, at its end, over which the learning rate falls to zero
 TUNING_RATE = 0.2  # of the learning rate, when a model adds real pictures of objects that it knows
@@ -47,19 +48,22 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     catalogue, progress, same = team.leaders(lambda: _plan(catalogue, saved, recipe))
     frames = labelled_frames(recipe.real, catalogue)
     torch.manual_seed(recipe.seed)
-    network = (PaperPoseCNN if recipe.network == "paper" else PoseCNN)(len(catalogue.families) + len(meshless))
+    classes = len(catalogue.families) + len(meshless)
+    network = PaperPoseCNN(classes) if recipe.network == "paper" else PoseCNN(classes, recipe.network == "large")
     learner = Learner(catalogue.shapes, network, recipe.rotation_loss, team)
     if team.leads:
-        _begin(learner, saved, recipe.start_model, same)
+        _begin(learner, saved, recipe, same)
     learner.follow_leader()
 
-    crops = 0 if recipe.only == "surface" else CROPS
-    close_ups = 0 if recipe.only == "posecnn" or network.surface is None else CLOSE_UPS
+    shots, crops, close_ups = PORTIONS[team.device.type]
+    side = network.surface.side if network.surface else 0
+    crops, close_ups = 0 if recipe.only == "surface" else crops, close_ups if side and recipe.only != "posecnn" else 0
     pictures = Pictures.with_photos(np.random.default_rng([recipe.seed, team.rank]), recipe.backgrounds)
     paster = Paster(cutouts, picture_files(recipe.backgrounds), pictures) if cutouts else None
     seed, real = (recipe.seed, progress.steps, team.rank), (frames, paster, recipe.real_share)
-    stream = Batches(catalogue, pictures, seed, crops, close_ups, learner.planes, recipe.distances, *real)
-    batches = iter(DataLoader(stream, None, num_workers=team.loaders))
+    portions = Portions(shots, crops, close_ups)
+    stream = Batches(catalogue, pictures, seed, portions, learner.planes, side, recipe.staging, *real)
+    batches = iter(DataLoader(stream, None, num_workers=team.loaders, pin_memory=team.device.type == "cuda"))
     if team.leads:
         write_image(
             folder / "samples.jpg",
@@ -81,6 +85,7 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
         "crops": progress.steps * crops * team.size,
         "close_ups": progress.steps * close_ups * team.size,
         "distance_m": recipe.distance,
+        "upright": recipe.upright,
         "backgrounds": [path.name for path in recipe.backgrounds],
         "real_frames": len(frames),
         "cutouts": len(cutouts),
@@ -116,18 +121,19 @@ def _continued(catalogue: model.Catalogue, recipe: Recipe) -> model.Catalogue | 
     return catalogue.continuing(model.read_subjects(recipe.start_model)) if recipe.start_model else None
 
 
-def _begin(learner: Learner, saved: Path, source: Path | None, same_objects: bool) -> None:
+def _begin(learner: Learner, saved: Path, recipe: Recipe, same_objects: bool) -> None:
     """Take the weights of the checkpoint, of the model to start from, or of ImageNet."""
-    network, weights = learner.network, {}
+    network, source, weights = learner.network, recipe.start_model, {}
     if saved.exists():
         weights, source = checkpoint.restore(saved, learner.optimisers), saved
     elif source:
         with reading(source / model.WEIGHTS, "the weights"):
             weights = load_file(source / model.WEIGHTS)
     else:
-        with reading(Path(network.imagenet_weights), "the backbone from huggingface.co"):
-            network.load_imagenet()
-    if source and next(iter(network.state_dict())) not in weights:
+        network.load_imagenet()
+    # A surface network of the other size can be replaced, but not resumed or kept.
+    kept = (saved.exists() or recipe.only == "posecnn") and "surface.planes" in weights
+    if source and (next(iter(network.state_dict())) not in weights or (kept and not learner.has_surface(weights))):
         raise FileError(source, "these are the weights of another network; see --network")
     learner.adopt(weights, same_objects)
 
