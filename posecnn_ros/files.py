@@ -1,5 +1,6 @@
 """Reading and writing users' files: clear errors, and never half a file."""
 
+import io
 import json
 import os
 import shutil
@@ -11,8 +12,11 @@ from typing import Any
 import charset_normalizer
 import cv2
 import numpy as np
+from PIL import Image
 
 from posecnn_ros.errors import FileError
+
+MAX_PIXELS = 4096 * 3072  # of a frame
 
 
 @contextmanager
@@ -49,15 +53,23 @@ def read_text(path: Path) -> str:
         return str(text)
 
 
-def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR_RGB, most: int = MAX_PIXELS) -> np.ndarray:
     with reading(path, "the image"):
-        return decode_image(np.fromfile(path, np.uint8), flags)
+        return decode_image(np.fromfile(path, np.uint8), flags, most)
 
 
-def decode_image(data: np.ndarray, flags: int) -> np.ndarray:
-    image = cv2.imdecode(data, flags) if data.size else None
-    if image is None:
-        raise ValueError("it is damaged, or not a picture")
+def decode_image(data: np.ndarray, flags: int, most: int = MAX_PIXELS) -> np.ndarray:
+    """A small file may unpack to gigabytes, so its header is read first."""
+    try:
+        width, height = Image.open(io.BytesIO(data.data)).size
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"it is far over the limit of {most} pixels") from error
+    except OSError as error:
+        raise ValueError("it is cut short, damaged, or not a picture") from error
+    if width * height > most:
+        raise ValueError(f"a {width}x{height} image is over the limit of {most} pixels")
+    if (image := cv2.imdecode(data, flags)) is None:
+        raise ValueError("it is cut short, damaged, or not a picture")
     return image
 
 

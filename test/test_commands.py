@@ -1,8 +1,10 @@
 import csv
 import json
 import shutil
+import struct
 import subprocess
 import sys
+import zlib
 
 import cv2
 import numpy as np
@@ -97,3 +99,15 @@ def test_inspect_and_grasps_draw_and_the_listed_grasps_can_be_taught(tmp_path, c
     assert sorted(each["position"] for each in taught["grasps"]) == sorted(
         each["position"] for each in listed["grasps"]
     )
+
+
+@pytest.mark.parametrize("side", [5000, 60_000])
+def test_a_huge_picture_is_refused_from_its_header(side, tmp_path, capsys):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    chunks = [
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in (header, b"IDAT")
+    ]
+    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    options = ["--intrinsics", "600", "600", "320", "240", "--out", str(tmp_path / "out.csv")]
+    assert posecnn(["predict", str(tmp_path / "huge.png"), *options]) == 1
+    assert "over the limit of" in capsys.readouterr().err

@@ -8,6 +8,7 @@ from scripted import ARM, CELL, FLOOR, HOME, PRONGS, ScriptedWorld
 
 from jenga_select.arm.supervisor import RefusedError, Supervisor
 from jenga_select.boxes import NO_BOXES
+from jenga_select.nodes.motoros2 import middleware_problem
 from jenga_select.simulation.link import DirectLink
 
 
@@ -176,3 +177,27 @@ def test_a_journal_that_cannot_be_written_keeps_the_arm_still(tmp_path):
         rig.arm.start()
     rig.run(seconds=1)
     assert np.array_equal(rig.emulator.commanded, HOME)
+
+
+def test_the_arm_measures_its_own_arrival_when_the_controller_misjudges_it(monkeypatch):
+    rig = Rig()
+    monkeypatch.setattr(rig.emulator, "_verdict", lambda ticket: 0)
+    rig.run("pick_one", until="align")
+    rig.run(seconds=0.2)
+    goal = rig.emulator.active.request
+    assert goal.position_tolerances.keys() == set(rig.emulator.names)
+    assert all(0.001 <= tolerance <= 0.01 for tolerance in goal.position_tolerances.values())
+    rig.emulator.conditions.feedback_offset = 0.05
+    assert "ended 0.0500 rad from its goal" in rig.run().message
+    assert "approach" not in rig.phases
+
+
+def test_a_controller_whose_topics_arrive_but_whose_services_never_answer(monkeypatch):
+    """That is how another RMW, or another ROS distro, shows."""
+    rig = Rig()
+    monkeypatch.setattr(rig.emulator, "start_traj_mode", lambda: None)
+    message = rig.run("start").message
+    assert all(words in message for words in ("start_traj_mode was not answered", "Fast DDS", "same ROS distro"))
+    assert np.array_equal(rig.emulator.q, HOME)
+    assert "rmw_fastrtps_cpp" in middleware_problem("rmw_cyclonedds_cpp")
+    assert not middleware_problem("rmw_fastrtps_dynamic_cpp")

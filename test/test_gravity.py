@@ -46,6 +46,14 @@ def test_gravity_starts_afresh_after_a_gap(jump):
     assert np.allclose(gravity.up(10.01 + jump), (0, -1, 0))
 
 
+def test_samples_along_other_axes_are_forgotten():
+    gravity = fed((0, 0, -9.81))
+    gravity.add(ImuSample(10.005, np.array([0, 0, -9.81]), np.zeros(3), "other"))
+    assert gravity.frame == "other"
+    with pytest.raises(NoGravityError, match="too few"):
+        gravity.up(10.0)
+
+
 def test_a_stack_corrects_the_imus_bias_and_two_objects_do_not(shot, brick):
     biased = turn((0.04, 0.02, 0)) @ shot.up
     found = [Detection(brick, T, 1.0) for T in shot.T_camera_object]

@@ -1,5 +1,6 @@
 """The camera, pose and selector nodes in their own processes, as a plain rclpy client meets them."""
 
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -23,7 +24,7 @@ from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.nodes.conversions import to_pose
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.nodes.scene_messages import from_scene
-from posecnn_ros.objects.model import load_model
+from posecnn_ros.objects.model import BRICK, load_model
 from posecnn_ros.render.patch import render_patch
 from posecnn_ros.sources.inputs import read_captures
 
@@ -109,11 +110,20 @@ def test_a_best_effort_camera_without_depth_is_heard(node, capture):
     [
         (SELECTOR, {"min_visibility": 80}, "min_visibility must be from 0 to 1"),
         (POSECNN, {"use_depth": "maybe"}, "use_depth must be true or false"),
-        (CAMERA, {"source": "/no/such/folder"}, "/no/such/folder: no such file"),
+        (CAMERA, {"width": "640px"}, "width must be a whole number"),
+        (POSECNN, {"model": "damaged"}, "weights.safetensors: cannot read the model: it is damaged"),
     ],
 )
-def test_a_bad_parameter_ends_the_node_with_its_cause(module, parameters, cause):
-    with running(module, parameters, stderr=subprocess.PIPE, text=True) as process:
+def test_a_node_that_cannot_start_stays_up_and_only_says_why(module, parameters, cause, node, tmp_path):
+    (shutil.copytree(BRICK, tmp_path / "damaged") / "weights.safetensors").write_bytes(b"half")
+    diagnostics = collect(node, DiagnosticArray, "/diagnostics")
+    with running(module, parameters, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+        spin_until(node, said(diagnostics, cause))
+        status = diagnostics[-1].status[0]
+        assert (status.name, status.level) == (module.rpartition(".")[2], status.ERROR)
+        topics = {topic for topic, _ in node.get_publisher_names_and_types_by_node(status.name, "/")}
+        assert topics <= {"/diagnostics", "/rosout", "/parameter_events"}
+        process.terminate()
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == 1
     assert cause in errors

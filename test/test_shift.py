@@ -220,9 +220,11 @@ def test_targets_wait_for_a_moving_transform_and_come_in_the_arms_base_frame(nod
         assert not any(each.targets for each in targets if each.header.stamp.sec >= first)
 
 
-def test_a_truncated_bag_is_named_and_the_node_lives(node, capture, tmp_path):
+def test_a_missing_or_truncated_bag_is_named_and_the_node_lives(node, capture, tmp_path):
     diagnostics, file = collect(node, DiagnosticArray, "/diagnostics"), write_bag(tmp_path / "cut", capture) / "cut.db3"
     file.write_bytes(file.read_bytes()[:100_000])
-    with running(CAMERA, {"source": file.parent}) as camera:
+    with running(CAMERA, {"source": tmp_path / "late"}) as camera:
+        spin_until(node, said(diagnostics, "late: no such file"))
+        file.parent.rename(tmp_path / "late")
         spin_until(node, said(diagnostics, "cannot read the bag"))
     assert camera.returncode == 0

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from jenga_select.arm.kinematics import Arm
 from jenga_select.boxes import box_between
 from jenga_select.calibration.file import read_calibration
 from jenga_select.selection.region import Region
@@ -117,6 +118,9 @@ class Cell(Settings):
     @property
     def slots(self) -> int:
         return int(self.layer_slots * self.place_counts[2])
+
+    def arm(self) -> Arm:
+        return Arm(Path(self.urdf)) if self.urdf else Arm()
 
     def calibrated(self, path: Path) -> "Cell":
         pose = read_calibration(path).camera_pose

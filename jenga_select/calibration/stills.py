@@ -35,13 +35,12 @@ class Stills:
     def __init__(self, base_frame: str, flange_frame: str) -> None:
         self.kept, self.problems = list[Still](), dict[str, str]()  # the last of each kind
         self._frames, self._tree, self._gravity = (base_frame, flange_frame), TransformTree(), GravityFilter()
-        self._info, self._imu_frame, self._waiting = None, "", deque[Any](maxlen=60)
+        self._info, self._waiting = None, deque[Any](maxlen=60)
 
     def on(self, kind: str, message: Any) -> None:
         if kind == "info":
             self._info = message
         elif kind == "imu":
-            self._imu_frame = message.header.frame_id
             self._gravity.add(imu_sample(message))
         elif kind == "colour":
             self._waiting.append(message)
@@ -64,5 +63,5 @@ class Stills:
         if (corners := find_corners(frame.colour)) is None:
             self.problems["board"] = "some pictures do not show the board"
             return
-        mounting = lookup(CAMERA_LINK, frame_id, stamp), lookup(frame_id, self._imu_frame, stamp)[:3, :3]
+        mounting = lookup(CAMERA_LINK, frame_id, stamp), lookup(frame_id, self._gravity.frame, stamp)[:3, :3]
         self.kept.append(Still(poses[0], *corners, frame.camera, *mounting, acceleration))

@@ -16,9 +16,7 @@ from visualization_msgs.msg import MarkerArray
 
 from jenga_select.arm.cycle import MODES
 from jenga_select.arm.driver import STALE
-from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.supervisor import RefusedError, Supervisor
-from jenga_select.arm.urdf import HC20DTP
 from jenga_select.arm.views import View
 from jenga_select.grasping.grasps import plan_grasps
 from jenga_select.grasping.grippers import read_grippers
@@ -34,7 +32,7 @@ from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.context import run_node
 from posecnn_ros.nodes.conversions import header_at, to_transform
 from posecnn_ros.nodes.diagnostics import ERROR, OK
-from posecnn_ros.nodes.markers import Watched
+from posecnn_ros.nodes.watched import Watched
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.messages import seconds
 
@@ -75,8 +73,7 @@ class ArmNode(BaseNode):
             self.create_service(Trigger, f"arm/{command}", partial(self._on_command, command), callback_group=group)
 
     def _connect(self, settings: ArmSettings) -> None:
-        cell = self._cell
-        arm = Arm(Path(cell.urdf) if cell.urdf else HC20DTP)
+        cell, arm = self._cell, self._cell.arm()
         grippers = read_grippers(cell.grippers_file)
         self._gripper, gripper, _ = plan_grasps(self._model.objects, self._model.folder, grippers, cell.gripper)
         journal = Path(settings.journal).expanduser() if settings.journal else None

@@ -11,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from posecnn_jenga.msg import ArmStatus, GraspTargetArray
 from posecnn_jenga.msg import Scene as SceneMessage
 from sensor_msgs.msg import Image
@@ -23,6 +24,7 @@ from jenga_select.selection.overlay import draw_selection
 from posecnn_ros.errors import InputError
 from posecnn_ros.files import write_file, write_image
 from posecnn_ros.nodes import names, tf
+from posecnn_ros.nodes.context import CANNOT_START
 from posecnn_ros.nodes.isolation import private_ros
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.nodes.scene_messages import from_scene
@@ -42,6 +44,12 @@ class _Graph:
         self.node = rclpy.create_node("demo")
         stack.callback(self.node.destroy_node)
         self.latest: dict[str, Any] = {}
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.message.startswith(CANNOT_START):
+                raise InputError(f"{status.name} {status.message}")
 
     def start(self, module: str, **parameters: Any) -> None:
         self._processes.append(self._stack.enter_context(running(module, parameters)))

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,8 @@ from jenga_select.arm.cycle import MAX_GRAVITY_ERROR
 from jenga_select.arm.driver import FaultError, check_status
 from jenga_select.arm.kinematics import Arm
 from jenga_select.arm.supervisor import STAMP_AGES
-from jenga_select.arm.urdf import HC20DTP
 from jenga_select.nodes.cell_settings import CellSettings
-from jenga_select.nodes.motoros2 import MotoROS2
+from jenga_select.nodes.motoros2 import MotoROS2, middleware_problem
 from jenga_select.selection.gravity import GravityFilter, NoGravityError
 from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator
@@ -54,15 +52,14 @@ class _Doctor(BaseNode):
             self._cell = settings.load_cell(self._model)
         except InputError as error:
             self._cell, self._cell_problem = None, str(error)
-        self._arm = Arm(Path(self._cell.urdf) if self._cell and self._cell.urdf else HC20DTP)
+        self._arm = self._cell.arm() if self._cell else Arm()
         self._controller = MotoROS2(self, self.now, self._arm.chain.joint_names)
-        self._tree, self._gravity, self._imu_frame = tf.listen(self), GravityFilter(), ""
+        self._tree, self._gravity = tf.listen(self), GravityFilter()
         self._inbox, self._imu_stamps = FrameInbox(self, self._tree, list(TOPICS)), list[float]()
         self.create_subscription(Imu, names.IMU, self._on_imu, tf.sensor_data(200))
 
     def _on_imu(self, message: Imu) -> None:
         self._gravity.add(imu_sample(message))
-        self._imu_frame = message.header.frame_id
         self._imu_stamps.append(seconds(message.header.stamp))
 
     def findings(self) -> Iterator[Finding]:
@@ -104,9 +101,7 @@ class _Doctor(BaseNode):
 
     def _middleware(self) -> Verdict:
         rmw, domain = rclpy.get_rmw_implementation_identifier(), os.environ.get("ROS_DOMAIN_ID") or 0
-        if "fastrtps" not in rmw:
-            return FAIL, f"MotoROS2 does not work with {rmw}; export RMW_IMPLEMENTATION=rmw_fastrtps_cpp"
-        return OK, f"{rmw}, in domain {domain}"
+        return (FAIL, problem) if (problem := middleware_problem(rmw)) else (OK, f"{rmw}, in domain {domain}")
 
     def _topics(self) -> Verdict:
         if self._inbox.newest is None:
@@ -137,10 +132,10 @@ class _Doctor(BaseNode):
         return OK, f"the newest picture is {1000 * age:.0f} ms old"
 
     def _transforms(self) -> Verdict:
-        frame = self._messages().colour.header.frame_id
+        frame, imu = self._messages().colour.header.frame_id, self._gravity.frame
         self._lookup(CAMERA_LINK, frame)
-        self._lookup(frame, self._imu_frame or frame)
-        return OK, f"{frame} is joined to {CAMERA_LINK}{self._imu_frame and f' and {self._imu_frame}'}"
+        self._lookup(frame, imu or frame)
+        return OK, f"{frame} is joined to {CAMERA_LINK}{imu and f' and {imu}'}"
 
     def _imu(self) -> Verdict:
         if len(stamps := self._imu_stamps) < 2:
@@ -193,7 +188,7 @@ class _Doctor(BaseNode):
         if not cell or not (joints := self._controller.joints()):
             raise _SkippedError("the cell file and the controller")
         try:
-            R_link_imu = self._lookup(CAMERA_LINK, self._imu_frame)[:3, :3]
+            R_link_imu = self._lookup(CAMERA_LINK, self._gravity.frame)[:3, :3]
             up = self._gravity.up(self._imu_stamps[-1])
         except (NoTransformError, NoGravityError) as error:
             raise _SkippedError("the IMU and its transform") from error

@@ -34,6 +34,12 @@ FLAGS = ("e_stopped", "drives_powered", "motion_possible", "in_motion", "in_erro
 AUTO, MANUAL = 2, 1
 
 
+def middleware_problem(rmw: str) -> str:
+    """Under any other RMW the controller's topics arrive, but its services never answer."""
+    remedy = "export RMW_IMPLEMENTATION=rmw_fastrtps_cpp"
+    return "" if "fastrtps" in rmw else f"MotoROS2 does not work with {rmw}; {remedy}"
+
+
 class MotoROS2:
     def __init__(self, node: Node, clock: Callable[[], float], urdf_names: Sequence[str]) -> None:
         self._node, self._now, self._urdf_names = node, clock, list(urdf_names)
@@ -66,8 +72,8 @@ class MotoROS2:
         return self._status
 
     def objection(self) -> str | None:
-        if "fastrtps" not in (rmw := rclpy.get_rmw_implementation_identifier()):
-            return f"MotoROS2 needs rmw_fastrtps_cpp, and this node runs on {rmw}"
+        if problem := middleware_problem(rclpy.get_rmw_implementation_identifier()):
+            return problem
         if (count := self._node.count_publishers(self._status_topic)) > 1:
             return f"{count} controllers publish {self._status_topic}; stop any simulation in this ROS domain"
         if self._names and len(self._names) != 6:

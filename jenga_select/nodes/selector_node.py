@@ -27,8 +27,8 @@ from posecnn_ros.nodes import names, tf
 from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.context import run_node
 from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
-from posecnn_ros.nodes.markers import PERIOD, Watched
 from posecnn_ros.nodes.scene_messages import from_scene
+from posecnn_ros.nodes.watched import PERIOD, Watched
 from posecnn_ros.settings import setting
 from posecnn_ros.sources.messages import imu_sample, seconds
 
@@ -60,7 +60,7 @@ class SelectorNode(BaseNode):
         self._region = Region.between(settings.region_min, settings.region_max) if settings.region_frame else None
         self._settings, self._selector = settings, Selector(self._model, settings)
         self._selector.warm_up()
-        self._gravity, self._imu_frame, self._tree = GravityFilter(), "", tf.listen(self)
+        self._gravity, self._tree = GravityFilter(), tf.listen(self)
         self._waiting: tuple[SceneMessage | Detection3DArray, float] | None = None
 
         self._targets = self.create_publisher(GraspTargetArray, TARGETS, 5)
@@ -79,8 +79,6 @@ class SelectorNode(BaseNode):
         return f"no message on {self._settings.detections_topic or names.SCENE}"
 
     def _on_imu(self, message: Imu) -> None:
-        if message.header.frame_id != self._imu_frame:  # the samples so far were along other axes
-            self._gravity, self._imu_frame = GravityFilter(), message.header.frame_id
         sample = imu_sample(message)
         self._gravity.add(self._calibration.corrected(sample) if self._calibration else sample)
 
@@ -132,7 +130,7 @@ class SelectorNode(BaseNode):
     def _select(self, header: Header, scene: Scene) -> Selection:
         stamp, region = seconds(header.stamp), self._region
         up = self._gravity.up(stamp)
-        up = self._tree.lookup(header.frame_id, self._imu_frame, stamp)[:3, :3] @ up
+        up = self._tree.lookup(header.frame_id, self._gravity.frame, stamp)[:3, :3] @ up
         if region:
             region = region.seen_from(self._tree.lookup(self._settings.region_frame, header.frame_id, stamp))
         return self._selector.select(scene, up, region)

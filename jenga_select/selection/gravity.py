@@ -33,9 +33,14 @@ class GravityFilter:
     def __init__(self) -> None:
         self._samples: deque[ImuSample] = deque(maxlen=2000)
 
+    @property
+    def frame(self) -> str:
+        """Of the samples, and so of the results."""
+        return self._samples[-1].frame if self._samples else ""
+
     def add(self, sample: ImuSample) -> None:
-        if self._samples and sample.stamp < self._samples[-1].stamp - GAP:
-            self._samples.clear()  # the clock has jumped back
+        if self._samples and (sample.stamp < self._samples[-1].stamp - GAP or sample.frame != self.frame):
+            self._samples.clear()  # the clock has jumped back, or they lie along other axes
         self._samples.append(sample)
 
     def up(self, stamp: float) -> np.ndarray:

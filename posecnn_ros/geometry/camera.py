@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posecnn_ros.errors import InputError
+from posecnn_ros.files import MAX_PIXELS
 
-MAX_PIXELS, MIN_SIDE, MAX_ASPECT = 4096 * 3072, 16, 8
+MIN_SIDE, MAX_ASPECT = 16, 8
 MAX_HALF_VIEW = math.radians(70)
 CAMERA_LINK = "camera_link"  # the body frame, as realsense-ros names it
 # An optical frame (x right, y down, z forward) in its body frame (x forward, y left, z up), by REP 103.

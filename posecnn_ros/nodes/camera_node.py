@@ -55,12 +55,12 @@ class CameraNode(BaseNode):
                 self._publish(capture, capture.stamp, capture.im_id == 0)
 
     def _replay(self) -> None:
-        """A damaged file is named and tried again, unless it is missing or is to be played only once."""
+        """A damaged or missing file is named and tried again, unless it is to be played only once."""
         while not self.stopping.is_set():
             try:
                 self._play()
             except InputError as error:
-                if not (self._settings.loop and Path(self._settings.source).expanduser().exists()):
+                if not self._settings.loop:
                     raise
                 self._complain(str(error))
                 self.stopping.wait(RETRY)

@@ -30,7 +30,7 @@ def isolated(purpose: str) -> list[Any]:
 def node(name: str, arguments: dict[str, type], condition: Any = None, **fixed: Any) -> OpaqueFunction:
     """One of our nodes. Of the launch `arguments`, only those that are not empty override the parameter file.
 
-    A node that a signal has killed is started again. One that refuses its parameters is not.
+    A node that a signal has killed is started again.
     """
 
     def again(event: Any, context: Any) -> list[TimerAction]:

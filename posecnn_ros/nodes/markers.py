@@ -1,14 +1,11 @@
 """What rviz2's stock displays show."""
 
 import array
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
-from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -20,20 +17,7 @@ from posecnn_ros.objects.simplify import simplified
 from posecnn_ros.overlay import Colour
 
 FACES = 250  # of a mesh's marker, which carries them itself: rviz2 may run on a machine that lacks the files
-PERIOD = 0.2  # seconds between messages that are only looked at
 CLOUD_WIDTH = 160  # points
-
-
-class Watched:
-    """A topic whose messages are made only while it is subscribed to, and at most every `period` seconds."""
-
-    def __init__(self, node: Node, kind: Any, topic: str, period: float = 0.0, depth: int = 1) -> None:
-        self._publisher, self._period, self._due = node.create_publisher(kind, topic, depth), period, 0.0
-
-    def offer(self, make: Callable[[], Any]) -> None:
-        if time.monotonic() >= self._due and self._publisher.get_subscription_count():
-            self._due = time.monotonic() + self._period
-            self._publisher.publish(make())
 
 
 def marker(

@@ -18,7 +18,8 @@ from posecnn_ros.nodes.base import BaseNode
 from posecnn_ros.nodes.context import run_node
 from posecnn_ros.nodes.diagnostics import ERROR, OK, WARN
 from posecnn_ros.nodes.frame_inbox import FrameInbox
-from posecnn_ros.nodes.markers import PERIOD, Watched, to_cloud, to_markers
+from posecnn_ros.nodes.markers import to_cloud, to_markers
+from posecnn_ros.nodes.watched import PERIOD, Watched
 from posecnn_ros.overlay import draw_scene, score_styles
 from posecnn_ros.settings import setting
 from posecnn_ros.sources import registration

@@ -5,7 +5,7 @@ darkens holes, seams and corners as ambient light does.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def lit(
         [look_at(lighting.centre + far * d, lighting.centre) for d in unit(lighting.directions)]
     ) @ invert(T_camera_world)
     shadows = np.array([rasterise(all_moved(T, points), faces, lamp)[0].ravel() for T in T_lamp_camera])
-    lights = (np.float32(each) for each in (T_lamp_camera, lighting.colours, lighting.softness, lighting.ambient))
+    lights = [np.asarray(a, np.float32) for a in (T_lamp_camera, lighting.colours, lighting.softness, lighting.ambient)]
     direct, shine, share = _gather(camera, surfaces, shadows, focal, far / focal, *lights)
     return _radiance(surfaces, direct, shine, _smoothed(share, surfaces.depth, SAME_SURFACE / camera.fx))
 
@@ -120,11 +120,11 @@ def _shadow_test(
     clear: np.ndarray,
     spots: np.ndarray,
     nudges: np.ndarray,
-    blur: np.float32,
+    blur: Any,
     T: np.ndarray,
-    focal: np.float32,
+    focal: Any,
     shadow: np.ndarray,
-    bias: np.float32,
+    bias: Any,
 ) -> None:
     """Set `clear` to 1 where the lamp at T reaches a row's spots, and to 0 elsewhere."""
     across, down, along, shift = row(T, 0), row(T, 1), row(T, 2), (T[0, 3], T[1, 3], T[2, 3])

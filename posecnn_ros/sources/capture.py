@@ -12,6 +12,7 @@ class ImuSample:
     stamp: float  # seconds
     acceleration: np.ndarray  # (3,) m/s^2, pointing up at rest
     rotation_rate: np.ndarray  # (3,) rad/s
+    frame: str = ""  # whose axes those are along, where messages name it
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def xyz(message: Any) -> np.ndarray:
 
 
 def imu_sample(message: Any) -> ImuSample:
-    return ImuSample(seconds(message.header.stamp), xyz(message.linear_acceleration), xyz(message.angular_velocity))
+    readings = xyz(message.linear_acceleration), xyz(message.angular_velocity)
+    return ImuSample(seconds(message.header.stamp), *readings, message.header.frame_id)
 
 
 def from_pose(position: Any, q: Any) -> np.ndarray:
@@ -122,7 +123,7 @@ def _decoded(data: np.ndarray, form: str, flags: int) -> np.ndarray:
     try:
         return decode_image(data, flags)
     except (ValueError, cv2.error) as error:
-        raise InputError(f"the {form!r} image is cut short, damaged, or neither JPEG nor PNG") from error
+        raise InputError(f"cannot read the {form!r} image: {error}") from error
 
 
 def add_transforms(tree: TransformTree, message: Any, static: bool) -> None:

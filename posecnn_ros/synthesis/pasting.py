@@ -15,7 +15,7 @@ from posecnn_ros.files import read_image
 from posecnn_ros.geometry.transforms import invert, move, ray_rotation, rigid, turn
 from posecnn_ros.render.raster import all_moved, rasterise
 from posecnn_ros.synthesis.cutouts import Cutout
-from posecnn_ros.synthesis.pictures import Pictures
+from posecnn_ros.synthesis.pictures import MAX_PHOTO, Pictures
 from posecnn_ros.synthesis.scenes import CAMERA
 
 SCALES = (0.5, 1.25)
@@ -83,7 +83,7 @@ class Paster:
     def _background(self, rng: np.random.Generator) -> np.ndarray:
         if not self._backgrounds:
             return self._texture(rng)
-        photo = read_image(self._backgrounds[int(rng.integers(len(self._backgrounds)))])
+        photo = read_image(self._backgrounds[int(rng.integers(len(self._backgrounds)))], most=MAX_PHOTO)
         width, height = np.maximum(
             np.multiply(SIZE, min(np.divide(photo.shape[1::-1], SIZE)) * rng.uniform(0.7, 1)), 1
         ).astype(int)

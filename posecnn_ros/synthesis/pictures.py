@@ -15,6 +15,7 @@ from posecnn_ros.files import read_image
 SIDE = 256
 GRAINS, PATTERNS, PHOTOS = range(64), range(64, 128), range(128, 640)
 MAX_FILES = 1500
+MAX_PHOTO = 80_000_000  # pixels
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,12 @@ class Pictures:
         files = picture_files([Path(spec.origin).parent / "data", *folders])
         photos, cutouts = [], []
         for index in rng.permutation(len(files))[:MAX_FILES]:
-            image = read_image(files[index], cv2.IMREAD_UNCHANGED)
+            image = read_image(files[index], cv2.IMREAD_UNCHANGED, MAX_PHOTO)
             clear = image.shape[2:] == (4,) and image.dtype == np.uint8 and (image[..., 3] == 0).mean() > 0.1
             if clear:
                 cutouts.append(_shrunk(cv2.cvtColor(image, cv2.COLOR_BGRA2RGBA), 200))
             elif min(image.shape[:2]) >= 64:
-                photos.append(_shrunk(read_image(files[index]), 640))
+                photos.append(_shrunk(read_image(files[index], most=MAX_PHOTO), 640))
         crops = [_crop(rng, photos[i % len(photos)]) for i in range(len(PHOTOS))]
         return cls(np.concatenate([cls.procedural(rng).textures, crops]), cutouts)
 
