@@ -3,8 +3,9 @@ import pytest
 from support import random_pose
 
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import look_at, move, rigid
-from posecnn_ros.render.colour import Material, render_colour
+from posecnn_ros.geometry.transforms import look_at, move, rigid, turn
+from posecnn_ros.objects.mesh import Mesh
+from posecnn_ros.render.colour import Body, Material, render_colour
 from posecnn_ros.render.light import Lighting
 from posecnn_ros.render.raster import rasterise
 from posecnn_ros.synthesis.props import block
@@ -45,3 +46,18 @@ def test_light_follows_lambert_and_casts_a_shadow():
     assert seen.radiance[v0, u0, 0] == pytest.approx(0.5 * 0.1, rel=1e-4)
     assert seen.radiance[v1, u1, 0] == pytest.approx(0.5 * (0.1 + np.sqrt(0.5)), rel=1e-4)
     assert (seen.body[22, 30], seen.depth[22, 30]) == (1, pytest.approx(2.5))
+
+
+def test_a_face_seen_edge_on_keeps_to_its_own_colours(rng):
+    colours = np.uint8([(255, 0, 0), (0, 255, 0), (0, 0, 255)])
+    lighting = Lighting(np.array([(1.0, 0, 1)]), np.zeros((1, 3)), np.zeros(1), np.ones(3), np.zeros(3), 1.0)
+    camera, shown = Camera(50.0, 50.0, 16.0, 16.0, 32, 32), 0
+    for _ in range(40):
+        corners = np.array([(-0.2, 0, 1), (0.2, 0, 1), (0, 0, 2)]) @ turn((0, 0, np.pi / 4)) + rng.normal(
+            0, 1e-15, (3, 3)
+        )
+        body = Body(Mesh(corners, np.array([(0, 1, 2), (2, 1, 0)]), colours), np.eye(4), Material(np.ones(3)))
+        seen = render_colour([body], lighting, np.zeros((1, 2, 2, 3), np.uint8), camera, np.eye(4))
+        assert 0 <= seen.radiance.min() <= seen.radiance.max() < 1.01
+        shown += np.count_nonzero(seen.depth)
+    assert shown

@@ -149,7 +149,9 @@ def _surfaces(
                 y = z
             s, t = int(x * scale + offset) & (2 * side - 1), int(y * scale + offset) & (2 * side - 1)
             s, t = min(s, 2 * side - 1 - s), min(t, 2 * side - 1 - t)
-            wa, wb = dot(p, ea) / volume, dot(p, eb) / volume
+            # On a face seen edge-on, the depth's rounding puts the point far outside it.
+            wa = min(max(dot(p, ea) / volume, 0.0), 1.0)
+            wb = min(max(dot(p, eb) / volume, 0.0), 1 - wa)
             for channel in range(3):
                 base = wa * paint[i, channel] + wb * paint[j, channel] + (1 - wa - wb) * paint[k, channel]
                 texel = _LINEAR[textures[texture, t, s, channel]]

@@ -17,7 +17,7 @@ def expose(radiance: np.ndarray, level: float) -> np.ndarray:
     """Linear light to 8 bits through a soft lens, exposed so that the highlights come to `level` of white."""
     gain = level / max(np.percentile(radiance[::8, ::8], 96), 1e-3)
     blurred = cv2.GaussianBlur(radiance, (3, 3), 0.6)
-    return _TO_SRGB.take(np.minimum(blurred * np.float32(gain * _LEVELS), _LEVELS).astype(np.uint16))
+    return _TO_SRGB.take((blurred * np.float32(gain * _LEVELS)).clip(0, _LEVELS).astype(np.uint16))
 
 
 def add_noise(rng: np.random.Generator, colour: np.ndarray, strength: float) -> np.ndarray:
