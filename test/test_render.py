@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import trimesh
 from support import random_pose
 
 from posecnn_ros.geometry.camera import Camera
-from posecnn_ros.geometry.transforms import look_at, move, rigid, turn
+from posecnn_ros.geometry.transforms import look_at, move, rigid, turn, unit
 from posecnn_ros.objects.mesh import Mesh
 from posecnn_ros.render.colour import Body, Material, render_colour
 from posecnn_ros.render.light import Lighting
@@ -46,6 +47,17 @@ def test_light_follows_lambert_and_casts_a_shadow():
     assert seen.radiance[v0, u0, 0] == pytest.approx(0.5 * 0.1, rel=1e-4)
     assert seen.radiance[v1, u1, 0] == pytest.approx(0.5 * (0.1 + np.sqrt(0.5)), rel=1e-4)
     assert (seen.body[22, 30], seen.depth[22, 30]) == (1, pytest.approx(2.5))
+
+
+def test_a_faceted_ball_is_lit_as_a_round_one():
+    sphere, camera = trimesh.creation.icosphere(2, 0.25), Camera(100.0, 100.0, 32.0, 32.0, 64, 64)
+    lighting = Lighting(np.array([(0.3, 0, -1)]), np.ones((1, 3)), np.zeros(1), np.zeros(3), np.zeros(3), 2.0)
+    body = Body(Mesh(sphere.vertices, sphere.faces), rigid(translation=(0, 0, 1)), Material(np.ones(3)))
+    seen = render_colour([body], lighting, np.zeros((1, 2, 2, 3), np.uint8), camera, np.eye(4))
+    pixels = np.argwhere(seen.depth[16:48, 16:48] > 0) + 16
+    normals = unit(camera.unproject(pixels[:, ::-1], seen.depth[tuple(pixels.T)]) - (0, 0, 1))
+    # Flat faces would be 0.1 off.
+    assert np.abs(seen.radiance[tuple(pixels.T)][:, 0] - normals @ unit(lighting.directions[0])).max() < 0.04
 
 
 def test_a_face_seen_edge_on_keeps_to_its_own_colours(rng):

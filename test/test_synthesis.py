@@ -11,7 +11,7 @@ from posecnn_ros.network import layout
 from posecnn_ros.objects.model import FOCAL
 from posecnn_ros.synthesis import layouts
 from posecnn_ros.synthesis.pictures import Pictures
-from posecnn_ros.synthesis.scenes import CAMERA, KINDS, Synthesiser
+from posecnn_ros.synthesis.scenes import CAMERA, KINDS, Staging, Synthesiser
 from posecnn_ros.synthesis.sensor import stereo_depth
 from posecnn_ros.training.crops import cut
 
@@ -31,6 +31,14 @@ def test_every_labelled_pixel_lies_on_its_object(kind, brick, pictures, rng):
         assert (
             np.abs(move(invert(shot.T_camera_object[label - 1]), points)) < np.array([0.1201, 0.0576, 0.0356])
         ).all()
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_loose_objects_mostly_stand_as_the_user_says(axis, brick, pictures, rng):
+    synthesiser = Synthesiser([brick], pictures, rng, staging=Staging(upright=axis))
+    worlds = [synthesiser.compose("clutter") for _ in range(4)]
+    rises = [body.T_world_body[2, "xyz".index(axis)] for w in worlds for body in w.bodies[: len(w.classes)]]
+    assert 0.6 < np.mean(np.greater(rises, np.cos(0.3))) < 1
 
 
 def test_stacked_objects_do_not_run_into_each_other(brick, rng):

@@ -13,6 +13,7 @@ from posecnn_ros.errors import InputError
 from posecnn_ros.estimator import Estimator, EstimatorSettings
 from posecnn_ros.network.paper import PaperPoseCNN, pool_regions
 from posecnn_ros.network.posecnn import PoseCNN
+from posecnn_ros.network.resnet import ResNet
 from posecnn_ros.network.session import open_session
 from posecnn_ros.objects.known import KnownObject
 from posecnn_ros.objects.mesh import Mesh
@@ -52,6 +53,24 @@ def test_the_shipped_onnx_is_the_shipped_weights(shot):
         exported = open_session(BRICK / f"{name}.onnx", 1).run(None, inputs)
         for ours, theirs in zip(getattr(network, name)(*map(torch.tensor, inputs.values())), exported, strict=True):
             assert np.abs(ours.detach().numpy() - theirs).max() < 0.01
+
+
+def test_a_model_takes_the_large_surface_network_and_never_loses_it(tmp_path, shot, brick, rng, monkeypatch):
+    monkeypatch.setattr(ResNet, "load_imagenet", lambda self: None)  # tests have no network
+    learner = Learner([brick], PoseCNN(1, large=True), "pose")
+    learner.adopt(load_file(BRICK / "weights.safetensors"), same_objects=True)
+    framer = close_ups.Framer(shot, [brick], learner.network.surface.side)
+    step = Step(None, close_ups.collate([framer.take(rng, NO_PICTURES) for _ in range(2)], learner.planes))
+    history = [learner.learn(step, 1.0) for _ in range(3)]
+    assert all(history[-1][name] < history[0][name] for name in ("mask", "code"))
+
+    save_model(tmp_path, Catalogue([brick]), network_files(learner.network), {})
+    inputs = {"input": step.close_ups.pictures, "classes": step.close_ups.classes}
+    exported = open_session(tmp_path / "surface.onnx", 1).run(None, {k: v.numpy() for k, v in inputs.items()})
+    for ours, theirs in zip(learner.network.surface.eval()(*inputs.values()), exported, strict=True):
+        assert np.abs(ours.detach().numpy() - theirs).max() < 0.02
+    with pytest.raises(InputError, match="see --network"):
+        trainer.train([brick], tmp_path / "small", Recipe(minutes=1, start=tmp_path))
 
 
 def test_the_papers_network_has_vgg16s_layers_and_the_papers_widths():

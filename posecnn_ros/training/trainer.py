@@ -131,8 +131,8 @@ def _begin(learner: Learner, saved: Path, recipe: Recipe, same_objects: bool) ->
             weights = load_file(source / model.WEIGHTS)
     else:
         network.load_imagenet()
-    # A surface network of the other size can be replaced, but not resumed or kept.
-    kept = (saved.exists() or recipe.only == "posecnn") and "surface.planes" in weights
+    enlarging = recipe.network == "large" and recipe.only != "posecnn" and not saved.exists()
+    kept = "surface.planes" in weights and not enlarging
     if source and (next(iter(network.state_dict())) not in weights or (kept and not learner.has_surface(weights))):
         raise FileError(source, "these are the weights of another network; see --network")
     learner.adopt(weights, same_objects)
