@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from posecnn_ros.network.layout import CLOSE_UP
 from posecnn_ros.network.losses import Batch
@@ -48,10 +48,14 @@ class Batches(IterableDataset[Step]):
     paster: Paster | None = None
     real_share: float = 0.0  # of frames and collages together
 
+    def served(self, workers: int, pinned: bool = False) -> Iterator[Step]:
+        """The stream, made by `workers` other processes or, with none, by this one."""
+        if workers:
+            cv2.setNumThreads(1)  # a forked worker would wait for ever on threads that it did not inherit
+        return iter(DataLoader(self, None, num_workers=workers, pin_memory=pinned))
+
     def __iter__(self) -> Iterator[Step]:
         worker, shapes, focal = get_worker_info(), self.catalogue.shapes, self.catalogue.focal
-        if worker:
-            cv2.setNumThreads(1)  # the other workers have the other cores
         rng = np.random.default_rng([*self.seed, worker.id if worker else 0])
         synthesiser = Synthesiser(shapes, self.pictures, rng, staging=self.staging)
         pool: list[close_ups.Framer] = []

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from posecnn_ros.errors import FileError, InputError
@@ -63,7 +62,7 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     seed, real = (recipe.seed, progress.steps, team.rank), (frames, paster, recipe.real_share)
     portions = Portions(shots, crops, close_ups)
     stream = Batches(catalogue, pictures, seed, portions, learner.planes, side, recipe.staging, *real)
-    batches = iter(DataLoader(stream, None, num_workers=team.loaders, pin_memory=team.device.type == "cuda"))
+    batches = stream.served(team.loaders, pinned=team.device.type == "cuda")
     if team.leads:
         write_image(
             folder / "samples.jpg",
