@@ -59,7 +59,7 @@ def test_a_model_takes_the_large_surface_network_and_never_loses_it(tmp_path, sh
     monkeypatch.setattr(ResNet, "load_imagenet", lambda self: None)  # tests have no network
     learner = Learner([brick], PoseCNN(1, large=True), "pose")
     learner.adopt(load_file(BRICK / "weights.safetensors"), same_objects=True)
-    framer = close_ups.Framer(shot, [brick], learner.network.surface.side)
+    framer = close_ups.Framer(shot, [brick])
     step = Step(None, close_ups.collate([framer.take(rng, NO_PICTURES) for _ in range(2)], learner.planes))
     history = [learner.learn(step, 1.0) for _ in range(3)]
     assert all(history[-1][name] < history[0][name] for name in ("mask", "code"))

@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from posecnn_ros.files import reading
+from posecnn_ros.network.precision import FullConv2d
 
 IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -48,9 +49,9 @@ def conv_norm(
     relu: bool = True,
     norm_name: str = "bn",
 ) -> nn.Sequential:
-    groups = inputs if depthwise else 1
+    groups, kind = (inputs, FullConv2d) if depthwise else (1, nn.Conv2d)
     layers: OrderedDict[str, nn.Module] = OrderedDict()
-    layers["conv"] = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    layers["conv"] = kind(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
     layers[norm_name] = nn.BatchNorm2d(outputs)
     if relu:
         layers["relu"] = nn.ReLU(inplace=True)

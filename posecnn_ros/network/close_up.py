@@ -8,11 +8,11 @@ import numpy as np
 from posecnn_ros.network.layout import CLOSE_UP, CLOSE_UP_SPAN
 
 
-def framing(centre: np.ndarray, size: float, roll: float = 0.0, side: int = CLOSE_UP) -> np.ndarray:
+def framing(centre: np.ndarray, size: float, roll: float = 0.0) -> np.ndarray:
     """The 2x3 map from a close-up's pixels to the picture's, for an object `size` pixels in diameter."""
     cosine, sine = math.cos(roll), math.sin(roll)
-    linear = CLOSE_UP_SPAN * size / side * np.array([(cosine, -sine), (sine, cosine)])
-    return np.column_stack([linear, centre - linear.sum(1) * (side - 1) / 2])
+    linear = CLOSE_UP_SPAN * size / CLOSE_UP * np.array([(cosine, -sine), (sine, cosine)])
+    return np.column_stack([linear, centre - linear.sum(1) * (CLOSE_UP - 1) / 2])
 
 
 def regridded(frame: np.ndarray, stride: float) -> np.ndarray:

@@ -12,6 +12,6 @@ SIZE_UNIT = 100.0  # pixels
 SPREAD_UNIT = 0.1  # object diameters
 
 # The surface network sees one instance at a time, in a square around its centre.
-CLOSE_UP = 96  # pixels, in the default network
+CLOSE_UP = 96  # pixels
 CLOSE_UP_SPAN = 1.15  # object diameters that they cover
 CLOSE_UP_STRIDE = 4  # pixels per cell of surface features; the mask has two cells to each

@@ -12,6 +12,7 @@ from torch.nn import functional
 from posecnn_ros.network import layout
 from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import PoseCNN
+from posecnn_ros.network.precision import quickly
 from posecnn_ros.objects.known import KnownObject
 
 UNKNOWN = -2  # a cell that may show anything
@@ -107,7 +108,7 @@ def objective(
     network: PoseCNN | PaperPoseCNN, batch: Batch, targets: Sequence[RotationTargets], rotation_loss: str = "pose"
 ) -> dict[str, Tensor]:
     """The weighted terms of the loss. Rotations are pooled over each instance's true cells."""
-    labels, centres, features = network.dense(batch.pictures)
+    labels, centres, features = quickly(network.dense, batch.pictures)
     cells = (batch.instances >= 0).nonzero(as_tuple=True)
     owner, centres = batch.instances[cells], centres[cells]
     true_labels = (batch.instances + 1).clamp(max=0).index_put(cells, batch.classes[owner] + 1)

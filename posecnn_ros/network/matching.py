@@ -25,7 +25,6 @@ class Matcher:
         self._diameters = model.diameters
         self._regress = regress
         self._session = open_session(model.folder / SURFACE, 1, device)
-        self._side = self._session.get_inputs()[0].shape[1]
         with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:
             self._bits, self._coordinates, planes = (
                 file.get_tensor(f"surface.{name}").astype(np.float32) for name in ("bits", "coordinates", "planes")
@@ -40,8 +39,8 @@ class Matcher:
             mask: the size of the picture, int16: 0 where the object shows, and -1 elsewhere.
         """
         diameter = self._diameters[label]
-        square = framing(frame.camera.project(centre), frame.camera.fx * diameter / centre[2], side=self._side)
-        inputs = {"input": close_up(frame.colour, square, self._side)[None], "classes": np.array([label])}
+        square = framing(frame.camera.project(centre), frame.camera.fx * diameter / centre[2])
+        inputs = {"input": close_up(frame.colour, square)[None], "classes": np.array([label])}
         logits, features = (output[0] for output in self._session.run(None, inputs))
 
         rows, columns = np.nonzero(cv2.resize(logits, features.shape[:2], interpolation=cv2.INTER_AREA) > SURE)

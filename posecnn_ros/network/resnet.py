@@ -36,7 +36,7 @@ class ResNet(nn.Module):
         load_by_name(IMAGENET_WEIGHTS, {"": self})
 
     def early_layers(self) -> list[nn.Module]:
-        return [self.conv1, self.bn1]
+        return [self.conv1, self.bn1, self.layer1]
 
     def stem(self, image: Tensor) -> Tensor:
         return self.bn1(self.conv1(image)).relu_()

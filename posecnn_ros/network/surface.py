@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from posecnn_ros.network.backbone import Backbone, conv_norm, doubled, normalised
 from posecnn_ros.network.layout import CLOSE_UP, CLOSE_UP_STRIDE
+from posecnn_ros.network.precision import quickly
 from posecnn_ros.network.resnet import Residual, ResNet
 from posecnn_ros.objects.codes import BITS, SPLITS
 
@@ -15,7 +16,7 @@ from posecnn_ros.objects.codes import BITS, SPLITS
 class CloseUps(NamedTuple):
     """n close-ups, in which the instance in the middle shows in m cells."""
 
-    pictures: Tensor  # (n, side, side, 3) uint8
+    pictures: Tensor  # (n, CLOSE_UP, CLOSE_UP, 3) uint8
     classes: Tensor  # (n,)
     masks: Tensor  # (n, 2 cells, 2 cells) the share of each half cell that shows the instance
     cells: Tensor  # (m, 3) close-up, row, column
@@ -31,9 +32,15 @@ class SurfaceNetwork(nn.Module):
     `coordinates` reads the point itself from the same features: the plain regression that codes are compared with.
     """
 
-    side: int  # of a close-up, in pixels
     backbone: Backbone | ResNet
     planes: Tensor
+
+    def __init__(self, classes: int, channels: int) -> None:
+        super().__init__()
+        side = CLOSE_UP // (2 * CLOSE_UP_STRIDE)
+        # Where a cell lies and which object is meant: that is how one of several touching copies is singled out.
+        self.place = nn.Parameter(torch.zeros(channels, side, side))
+        self.meant = nn.Parameter(torch.zeros(classes, channels))
 
     def add_readouts(self, classes: int, features: int) -> None:
         self.bits = nn.Parameter(torch.zeros(classes, SPLITS, features + 1))
@@ -46,17 +53,12 @@ class SurfaceNetwork(nn.Module):
 
 
 class SmallSurface(SurfaceNetwork):
-    side = CLOSE_UP
     backbone: Backbone
 
     def __init__(self, classes: int) -> None:
-        super().__init__()
-        self.backbone = Backbone()
         fine, middle, coarse = Backbone.channels
-        side = CLOSE_UP // (2 * CLOSE_UP_STRIDE)
-        # Where a cell lies and which object is meant: that is how one of several touching copies is singled out.
-        self.place = nn.Parameter(torch.zeros(fine, side, side))
-        self.meant = nn.Parameter(torch.zeros(classes, fine))
+        super().__init__(classes, fine)
+        self.backbone = Backbone()
         self.from_coarse = conv_norm(coarse, middle, relu=False)
         self.mix_middle = conv_norm(middle, 96, 3)
         self.from_middle = conv_norm(96, 64, relu=False)
@@ -86,17 +88,13 @@ class SmallSurface(SurfaceNetwork):
 
 
 class LargeSurface(SurfaceNetwork):
-    """Eight times the arithmetic, for many objects or for distance from colour alone."""
+    """Five times the arithmetic, for many objects or for distance from colour alone."""
 
-    side = 128
     backbone: ResNet
 
     def __init__(self, classes: int) -> None:
-        super().__init__()
+        super().__init__(classes, 128)
         self.backbone = ResNet()
-        cells = self.side // (2 * CLOSE_UP_STRIDE)
-        self.place = nn.Parameter(torch.zeros(128, cells, cells))
-        self.meant = nn.Parameter(torch.zeros(classes, 128))
         self.coarse = nn.Sequential(conv_norm(256, 192, 3, 2), conv_norm(192, 192, 3), conv_norm(192, 192, relu=False))
         self.from_middle = conv_norm(256, 192, relu=False)
         self.mix_middle = nn.Sequential(Residual(192, 192), conv_norm(192, 128, relu=False))
@@ -128,7 +126,7 @@ class LargeSurface(SurfaceNetwork):
 
 
 def surface_objective(network: SurfaceNetwork, batch: CloseUps) -> dict[str, Tensor]:
-    masks, features = network(batch.pictures, batch.classes)
+    masks, features = quickly(network, batch.pictures, batch.classes)
     owner, row, column = batch.cells.T
     features, classes = functional.pad(features[owner, row, column], (0, 1), value=1), batch.classes[owner]
 

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from posecnn_ros.network.layout import CLOSE_UP
 from posecnn_ros.network.losses import Batch
 from posecnn_ros.network.surface import CloseUps
 from posecnn_ros.objects.model import Catalogue
@@ -42,7 +41,6 @@ class Batches(IterableDataset[Step]):
     seed: Sequence[int]
     portions: Portions
     planes: np.ndarray  # of each class's surface codes
-    side: int = CLOSE_UP  # of a close-up
     staging: Staging | None = None
     frames: Sequence[StoredFrame] = ()
     paster: Paster | None = None
@@ -66,7 +64,7 @@ class Batches(IterableDataset[Step]):
         while True:
             # A young pool fills faster, or its first shots would be seen far too often.
             for _ in range(max(self.portions.shots, 1 if len(pool) == POOL else 4)):
-                pool = [*pool[1 - POOL :], close_ups.Framer(self._shot(rng, synthesiser), shapes, self.side)]
+                pool = [*pool[1 - POOL :], close_ups.Framer(self._shot(rng, synthesiser), shapes)]
             wide = [crops.cut(rng, each.shot, shapes, self.pictures, focal) for each in some(self.portions.crops)]
             close = [each.take(rng, self.pictures) for each in some(self.portions.close_ups)]
             yield Step(crops.collate(wide) if wide else None, close_ups.collate(close, self.planes) if close else None)

@@ -34,19 +34,19 @@ class Sample(NamedTuple):
 
 
 class Framer:
-    """Takes any number of close-ups, each `side` pixels wide, from one shot."""
+    """Takes any number of close-ups from one shot."""
 
-    def __init__(self, shot: Shot, objects: Sequence[KnownObject], side: int = CLOSE_UP) -> None:
-        self.shot, self._objects, self._side = shot, objects, side
+    def __init__(self, shot: Shot, objects: Sequence[KnownObject]) -> None:
+        self.shot, self._objects = shot, objects
         centres, self._sizes = centres_and_sizes(shot, objects)
         self._pixels = shot.camera.project(centres)
         shown = 16 * np.bincount(shot.instances[::4, ::4].ravel(), minlength=len(centres) + 1)[1:] / self._sizes**2
         self._odds = np.cumsum(np.where(shown > 0.04, np.minimum(shown / 0.17, 1) ** 2, 0) + 1e-9)
 
     def take(self, rng: np.random.Generator, pictures: Pictures) -> Sample:
-        shot, camera, side, cells = self.shot, self.shot.camera, self._side, self._side // CLOSE_UP_STRIDE
+        shot, camera, side, cells = self.shot, self.shot.camera, CLOSE_UP, CLOSE_UP // CLOSE_UP_STRIDE
         index, label, centre, size = self._aim(rng)
-        owner, frame = index + 1 or -1, framing(centre, size, any_roll(rng), side)
+        owner, frame = index + 1 or -1, framing(centre, size, any_roll(rng))
 
         # A camera's blur and noise belong to its own pixels, so a small object is enlarged only after them.
         native = min(side, math.ceil(1.15 * CLOSE_UP_SPAN * size))

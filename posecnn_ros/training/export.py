@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from posecnn_ros.network.layout import CLOSE_UP
 from posecnn_ros.network.paper import PaperPoseCNN
 from posecnn_ros.network.posecnn import FEATURES, PoseCNN
 from posecnn_ros.objects import model
@@ -26,8 +27,7 @@ def network_files(network: PoseCNN | PaperPoseCNN) -> dict[str, bytes]:
     sides, regions = {1: "height", 2: "width"}, {0: "regions"}
     graphs = {model.DENSE: ("dense", {"input": (torch.zeros(1, 64, 96, 3, dtype=torch.uint8), sides)})}
     if isinstance(network, PoseCNN):
-        side = network.surface.side
-        close_ups, classes = torch.zeros(2, side, side, 3, dtype=torch.uint8), torch.zeros(2, dtype=torch.long)
+        close_ups, classes = torch.zeros(2, CLOSE_UP, CLOSE_UP, 3, dtype=torch.uint8), torch.zeros(2, dtype=torch.long)
         graphs[model.ROTATION] = "rotation", {"input": (torch.zeros(2, FEATURES), regions)}
         graphs[model.SURFACE] = "surface", {"input": (close_ups, regions), "classes": (classes, regions)}
     else:

@@ -5,11 +5,13 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from posecnn_ros.network.precision import fast_arithmetic
+
 
 class Muon(torch.optim.Optimizer):
     """Momentum, with each layer's step made orthogonal.
 
-    torch.optim.Muon takes no convolutions and works in bfloat16, which many CPUs only emulate.
+    torch.optim.Muon takes no convolutions and always works in bfloat16, which many CPUs only emulate.
     """
 
     def __init__(self, parameters: list[nn.Parameter], lr: float, weight_decay: float) -> None:
@@ -24,7 +26,8 @@ class Muon(torch.optim.Optimizer):
             gradients = [weight.grad for weight in weights if weight.grad is not None]
             momenta = [self._momentum(weight) for weight in weights]
             torch._foreach_lerp_(momenta, gradients, 0.1)
-            steps = _orthogonal(torch.stack(gradients).lerp_(torch.stack(momenta), 0.9).flatten(2))
+            with fast_arithmetic():
+                steps = _orthogonal(torch.stack(gradients).lerp_(torch.stack(momenta), 0.9).flatten(2)).float()
             # Scaled to the size of an AdamW step, so that one learning rate serves both.
             size = group["lr"] * 0.2 * max(steps.shape[1:]) ** 0.5
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])

@@ -55,13 +55,13 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
     learner.follow_leader()
 
     shots, crops, close_ups = PORTIONS[team.device.type]
-    side = network.surface.side if network.surface else 0
-    crops, close_ups = 0 if recipe.only == "surface" else crops, close_ups if side and recipe.only != "posecnn" else 0
+    crops = 0 if recipe.only == "surface" else crops
+    close_ups = close_ups if network.surface and recipe.only != "posecnn" else 0
     pictures = Pictures.with_photos(np.random.default_rng([recipe.seed, team.rank]), recipe.backgrounds)
     paster = Paster(cutouts, picture_files(recipe.backgrounds), pictures) if cutouts else None
     seed, real = (recipe.seed, progress.steps, team.rank), (frames, paster, recipe.real_share)
     portions = Portions(shots, crops, close_ups)
-    stream = Batches(catalogue, pictures, seed, portions, learner.planes, side, recipe.staging, *real)
+    stream = Batches(catalogue, pictures, seed, portions, learner.planes, recipe.staging, *real)
     batches = stream.served(team.loaders, pinned=team.device.type == "cuda")
     if team.leads:
         write_image(
