@@ -14,7 +14,7 @@ from posecnn_ros.frame import Detection, Scene
 from posecnn_ros.render.raster import all_moved, rasterise
 
 Rows = Iterator[tuple[str, dict[str, Any]]]
-CUPS = Path(__file__).parent / "models" / "cups"
+CUPS, LMO = (Path(__file__).parent / "models" / name for name in ("cups", "lmo"))
 
 
 def output(program: str, *arguments: object, parse: bool = True) -> Any:

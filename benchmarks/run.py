@@ -4,7 +4,19 @@ import argparse
 import importlib
 from pathlib import Path
 
-USUAL = ("speed", "peers", "selection", "through_ros", "costs", "accuracy", "stages", "paper", "picking", "own_scene")
+USUAL = (
+    "speed",
+    "peers",
+    "selection",
+    "through_ros",
+    "costs",
+    "accuracy",
+    "stages",
+    "occlusion",
+    "paper",
+    "picking",
+    "own_scene",
+)
 LONG = ("soak", "own_object")
 SELF_CONTAINED = {"selection", "paper", "picking", "own_scene"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import CUPS, Rows
+from common import CUPS, LMO, Rows
 
 from jenga_select.evaluation.ablations import true_scene
 from posecnn_ros.estimator import Estimator, EstimatorSettings
@@ -51,9 +51,11 @@ RUNS: dict[str, tuple[bool, str, bool, See]] = {
 
 
 def measure(shared: Path) -> Rows:
-    for name, folder in (("stacks", None), ("cups", CUPS)):
+    for name, folder in (("stacks", None), ("cups", CUPS), ("lmo", LMO)):
         labelled, model = LabelledSet(shared / "data" / name), load_model(folder, shared / "data" / name / "models")
         for label, (use_depth, matching, align, see) in RUNS.items():
+            if use_depth and name == "lmo":
+                continue
             estimator = Estimator(model, EstimatorSettings(matching=matching), align)
             results = [
                 Result(stored.scene_id, stored.im_id, found.obj.obj_id, found.score, found.T_camera_object)
@@ -61,5 +63,5 @@ def measure(shared: Path) -> Rows:
                 for found in see(estimator, stored, use_depth).detections
             ]
             figures = poses.figures([each for case in labelled.cases(results) for each in poses.outcomes(case)])
-            shown = {key: figures[key] for key in ("ar_mssd", "ar_mspd", "half_visible_mssd_0.05d")}
+            shown = {key: figures[key] for key in ("add_0.1d", "ar_mssd", "ar_mspd", "half_visible_mssd_0.05d")}
             yield f"{name}, {label}", shown

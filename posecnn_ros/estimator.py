@@ -18,12 +18,13 @@ from posecnn_ros.network.matching import Matcher
 from posecnn_ros.network.runtime import Network, Proposal
 from posecnn_ros.objects.model import SURFACE, Model
 from posecnn_ros.refine.candidates import Candidate, distinct
+from posecnn_ros.refine.floor import on_common_floor
 from posecnn_ros.refine.hypotheses import PERTURBATIONS
 from posecnn_ros.refine.inputs import NO_VOTES, Images, shape_of
 from posecnn_ros.refine.levelling import levelled, levels
 from posecnn_ros.refine.masks import visible_instances
 from posecnn_ros.refine.plane import plane_normal
-from posecnn_ros.refine.pnp import centre_match, solve_pnp
+from posecnn_ros.refine.pnp import agreement_with, centre_match, solve_pnp
 from posecnn_ros.refine.posing import Poser
 from posecnn_ros.refine.sizes import likely_members, size_problem
 from posecnn_ros.settings import Settings, setting
@@ -63,7 +64,7 @@ class Estimator:
         self._network = Network(model, threads, self.settings.device)
         matches = self.settings.matching != "none" and SURFACE in model.files
         matcher = Matcher(model, self.settings.matching == "coordinates", self.settings.device) if matches else None
-        self._poser = Poser(model.families, matcher, self.settings.perturbations, align)
+        self._poser = Poser(model.families, matcher, self.settings.perturbations, align, model.large)
         self._pool = ThreadPoolExecutor(threads)
         cv2.setNumThreads(1)  # OpenCV's own pool would spin beside ours
 
@@ -92,10 +93,11 @@ class Estimator:
         return Sighting(images, earlier.proposals, candidates, plane.result())
 
     def conclude(self, frame: Frame, sighting: Sighting) -> Scene:
-        """Let the objects correct each other's tilt, and draw their masks."""
+        """Let the objects correct each other's tilt and distance, and draw their masks."""
         images, proposals, candidates, plane = sighting
         if self._poser.align:
             candidates = self._levelled(candidates, plane)
+            candidates = candidates if images.has_depth else on_common_floor(candidates)
         candidates = sorted(self._credible(candidates), key=lambda each: -each.found.score)
         instances = visible_instances(frame.camera, candidates)[0]
         blobs = self._blobs(frame, images.owners, proposals, instances, len(candidates) + 1)
@@ -132,6 +134,9 @@ class Estimator:
         candidate = self._poser.aligned(self._poser.posed(frame, images, 0, guess, self.model.families[0][0]))
         levelled(candidate, np.eye(3)[:2].copy())
         solve_pnp(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4)[None], guess.odds)
+        agreement_with(frame.camera, shape_of(obj), NO_VOTES.matches, np.eye(4))
+        if self.model.large:
+            self._poser.aligned(candidate._replace(outline=images))
         plane_normal(images.depth, frame.camera)
         self.retest(frame, Sighting(images, [], [candidate], None))
         visible_instances(frame.camera, [candidate])
@@ -143,7 +148,9 @@ class Estimator:
         blobs, meshed, matcher = list[Blob](), len(self.model.families), self._poser.matcher
         for index, proposal in enumerate(proposals):
             if proposal.label >= meshed and proposal.certainty >= MIN_CERTAINTY:
-                shows = matcher.look(frame, proposal.label, proposal.centre)[1] == 0 if matcher else owners == index
+                shows = (
+                    matcher.look(frame, proposal.label, proposal.centre).owners() == 0 if matcher else owners == index
+                )
                 if np.count_nonzero(mask := shows & (instances == 0)) > MIN_CONFIRMED * proposal.area:
                     instances[mask] = first + len(blobs)
                     blobs.append(Blob(self.model.meshless[proposal.label - meshed], proposal.certainty))

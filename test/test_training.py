@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -20,7 +21,7 @@ from posecnn_ros.objects.mesh import Mesh
 from posecnn_ros.objects.model import BRICK, Catalogue, load_model, save_model
 from posecnn_ros.synthesis.pictures import Pictures
 from posecnn_ros.training import checkpoint, close_ups, crops, trainer
-from posecnn_ros.training.batches import Step
+from posecnn_ros.training.batches import Batches, Portions, Step
 from posecnn_ros.training.export import network_files
 from posecnn_ros.training.learner import Learner
 from posecnn_ros.training.recipe import Recipe
@@ -41,6 +42,15 @@ def test_every_branch_learns_from_scratch(rotation_loss, shot, brick, rng):
     history = [learner.learn(step, 1.0) for _ in range(22)]
     for name in ("label", "centre", "distance", "rotation", "mask", "code", "point"):
         assert history[-1][name] < 0.85 * history[0][name], name
+
+
+def test_workers_make_different_batches_after_opencv_has_used_threads(brick, rng):
+    cv2.setNumThreads(2)
+    cv2.resize(np.zeros((1000, 1000, 3), np.uint8), (2000, 2000))
+    stream = Batches(Catalogue([brick]), Pictures.procedural(rng), [0], Portions(1, 1, 0), np.empty(0))
+    next(iter(stream))  # compiles what the workers need
+    served = stream.served(workers=2)
+    assert not torch.equal(next(served).crops.pictures, next(served).crops.pictures)
 
 
 def test_the_shipped_onnx_is_the_shipped_weights(shot):

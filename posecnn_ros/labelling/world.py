@@ -31,7 +31,7 @@ class World:
     def add(self, detections: list[Detection], T_camera_world: np.ndarray, images: Images) -> None:
         """Those that do not lie where a known object does."""
         known = self.seen_from(T_camera_world)
-        for found, _, _ in distinct([Candidate(each, NO_VOTES, images) for each in known + detections]):
+        for found, *_ in distinct([Candidate(each, NO_VOTES, images) for each in known + detections]):
             if found.score < KNOWN:
                 self.objects.append(found.obj)
                 T = invert(T_camera_world) @ found.T_camera_object @ rigid(None, found.obj.centre)

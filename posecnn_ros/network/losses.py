@@ -112,9 +112,10 @@ def objective(
     cells = (batch.instances >= 0).nonzero(as_tuple=True)
     owner, centres = batch.instances[cells], centres[cells]
     true_labels = (batch.instances + 1).clamp(max=0).index_put(cells, batch.classes[owner] + 1)
-    terms = {
-        "label": 3 * functional.cross_entropy(labels.flatten(0, 2), true_labels.flatten(), ignore_index=UNKNOWN + 1)
-    }
+    counted = labels.new_ones(labels.shape[-1])
+    counted[0] = network.surface.background_weight if network.surface else 1.0
+    wrong = functional.cross_entropy(labels.flatten(0, 2), true_labels.flatten(), counted, ignore_index=UNKNOWN + 1)
+    terms = {"label": 3 * wrong}
 
     # Small objects count as much as large ones, and slivers less than objects in plain view.
     counts = torch.bincount(owner, minlength=len(batch.classes)).clamp(min=1)

@@ -1,8 +1,11 @@
 """Run a trained surface network: from a detection to its mask, and matches between pixels and surface points."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from safetensors import safe_open
+from scipy.special import expit
 
 from posecnn_ros.files import reading
 from posecnn_ros.frame import Frame
@@ -18,6 +21,33 @@ MAX_MATCHES = 120
 SURE = 1.0  # the logit of the mask from which a cell is matched
 
 
+class Look(NamedTuple):
+    matches: np.ndarray  # (n, 9) a folded point in diameters from the centre, its normal, the pixel, and a weight
+    logits: np.ndarray  # of the mask
+    grid: np.ndarray  # from their cells to the picture
+    camera: Camera
+
+    def owners(self) -> np.ndarray:
+        """The size of the picture, int16: 0 where the object shows, and -1 elsewhere."""
+        owners, (window, logits) = np.full((self.camera.height, self.camera.width), -1, np.int16), self._placed()
+        owners[window] += logits > 0
+        return owners
+
+    def silhouette(self) -> np.ndarray:
+        """The size of the picture, uint8: the brighter, the likelier that the object shows."""
+        picture, (window, logits) = np.zeros((self.camera.height, self.camera.width), np.uint8), self._placed()
+        picture[window] = cv2.GaussianBlur(255 * expit(logits), (5, 5), 0.7)
+        return picture
+
+    def _placed(self) -> tuple[tuple[slice, slice], np.ndarray]:
+        """The part of the picture that was looked at, and the logit of each pixel in it."""
+        grid, size = self.grid, np.array([self.camera.width, self.camera.height])
+        low = np.clip(grid[:, 2], 0, size - 1).astype(int)
+        high = np.clip(grid @ (*self.logits.shape, 1), low + 1, size).astype(int)
+        logits = cv2.warpAffine(self.logits, grid - np.outer(low, (0, 0, 1)), (high - low).tolist(), borderValue=(-9,))
+        return np.s_[low[1] : high[1], low[0] : high[0]], logits
+
+
 class Matcher:
     """Any number of threads may call it at once."""
 
@@ -31,13 +61,8 @@ class Matcher:
             )
         self._parts = [codes.parts(obj, each.reshape(-1, 4)) for obj, each in zip(model.shapes, planes, strict=False)]
 
-    def look(self, frame: Frame, label: int, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Take a close look at the object of class `label` whose centre in the camera's frame is about `centre`.
-
-        Returns:
-            matches: (n, 9) a folded point in diameters from the object's centre, its normal, the pixel, and a weight.
-            mask: the size of the picture, int16: 0 where the object shows, and -1 elsewhere.
-        """
+    def look(self, frame: Frame, label: int, centre: np.ndarray) -> Look:
+        """Take a close look at the object of class `label` whose centre in the camera's frame is about `centre`."""
         diameter = self._diameters[label]
         square = framing(frame.camera.project(centre), frame.camera.fx * diameter / centre[2])
         inputs = {"input": close_up(frame.colour, square)[None], "classes": np.array([label])}
@@ -54,13 +79,4 @@ class Matcher:
         elif label < len(self._parts):  # an object with no mesh has only a mask
             matches[:, [0, 1, 2, 3, 4, 5, 8]] = decode(features, self._bits[label], self._parts[label])
         matches[:, 6:8] = np.column_stack([columns, rows]) @ grid[:, :2].T + grid[:, 2]
-        return matches, _mask(logits, regridded(square, CLOSE_UP_STRIDE / 2), frame.camera)
-
-
-def _mask(logits: np.ndarray, grid: np.ndarray, camera: Camera) -> np.ndarray:
-    mask, size = np.full((camera.height, camera.width), -1, np.int16), np.array([camera.width, camera.height])
-    low = np.clip(grid[:, 2], 0, size - 1).astype(int)
-    high = np.clip(grid @ (*logits.shape, 1), low + 1, size).astype(int)
-    window = cv2.warpAffine(logits, grid - np.outer(low, (0, 0, 1)), (high - low).tolist(), borderValue=(-9,))
-    mask[low[1] : high[1], low[0] : high[0]] += window > 0
-    return mask
+        return Look(matches, logits, regridded(square, CLOSE_UP_STRIDE / 2), frame.camera)

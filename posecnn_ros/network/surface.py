@@ -34,6 +34,7 @@ class SurfaceNetwork(nn.Module):
 
     backbone: Backbone | ResNet
     planes: Tensor
+    background_weight = 1.0  # in the loss of PoseCNN's labels
 
     def __init__(self, classes: int, channels: int) -> None:
         super().__init__()
@@ -91,6 +92,7 @@ class LargeSurface(SurfaceNetwork):
     """Five times the arithmetic, for many objects or for distance from colour alone."""
 
     backbone: ResNet
+    background_weight = 0.3  # it tells a look-alike from the object, so PoseCNN had better propose both than neither
 
     def __init__(self, classes: int) -> None:
         super().__init__(classes, 128)

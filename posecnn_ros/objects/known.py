@@ -56,6 +56,11 @@ class KnownObject:
         return self.T_object_box[:3, :3].T if self.symmetry.axis is None else self.symmetry.axis[None]
 
     @cached_property
+    def boxy(self) -> bool:
+        """Whether it about fills its box, so that it stacks and has creases to show."""
+        return ConvexHull(self.coarse.vertices, qhull_options="QJ").volume > 0.85 * self.size.prod()
+
+    @cached_property
     def surface(self) -> np.ndarray:
         """Points (n, 3) spread over the surface."""
         return self.coarse.sample(SURFACE_POINTS)[0]

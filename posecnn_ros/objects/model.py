@@ -85,6 +85,7 @@ class Model(Catalogue):
     folder: Path
     digest: str  # the same for two copies of a model, and for no others
     files: frozenset[str]
+    large: bool  # whether its surface network is the large one
 
 
 def load_model(folder: Path | None = None, meshes: Path | Sequence[Mesh] | None = None) -> Model:
@@ -108,6 +109,7 @@ def load_model(folder: Path | None = None, meshes: Path | Sequence[Mesh] | None 
             folder=folder,
             digest=_digest(json.dumps(index, sort_keys=True).encode()),
             files=frozenset(index["files"]),
+            large=index["recipe"].get("network") == "large",
         )
 
 

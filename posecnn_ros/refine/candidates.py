@@ -7,6 +7,7 @@ import numpy as np
 from posecnn_ros.bodies import Bodies
 from posecnn_ros.frame import Detection
 from posecnn_ros.refine.inputs import Images, Instance, shape_of
+from posecnn_ros.refine.outline import outline_score
 from posecnn_ros.refine.score import score
 
 MAX_OVERLAP = 0.3  # share of one object's core that may lie in another's before they are one
@@ -17,14 +18,23 @@ class Candidate(NamedTuple):
     found: Detection
     instance: Instance
     images: Images  # whose `owners` hold its mask
+    outline: Images | None = None  # where it was aligned to that mask's edges, and not to the picture's
 
     def moved_to(self, T_camera_object: np.ndarray, fit: float) -> "Candidate":
-        return Candidate(Detection(self.found.obj, T_camera_object, fit), self.instance, self.images)
+        return self._replace(found=Detection(self.found.obj, T_camera_object, fit))
 
     def scored_on(self, images: Images) -> "Candidate":
         """The same pose and mask, against another frame."""
-        obj, T, images = self.found.obj, self.found.T_camera_object, images._replace(owners=self.images.owners)
-        return Candidate(Detection(obj, T, score(images, shape_of(obj), T, self.instance)), self.instance, images)
+        shape, T, images = (
+            shape_of(self.found.obj),
+            self.found.T_camera_object,
+            images._replace(owners=self.images.owners),
+        )
+        if self.outline:
+            fit = outline_score(images, self.outline, shape, T, self.instance)
+        else:
+            fit = score(images, shape, T, self.instance)
+        return self._replace(images=images).moved_to(T, fit)
 
 
 def distinct(candidates: list[Candidate]) -> list[Candidate]:

@@ -87,6 +87,11 @@ class Images(NamedTuple):
             owners,
         )
 
+    def outlined(self, silhouette: np.ndarray) -> "Images":
+        """With a silhouette's edges in the place of the picture's."""
+        dx, dy = cv2.spatialGradient(silhouette // 4)
+        return self._replace(grey=np.full_like(silhouette, 64), dx=dx, dy=dy)
+
 
 @helper
 def centre_of(shape: Shape) -> Vector:

@@ -21,8 +21,8 @@ QUORUM = 3
 
 def levelled(candidate: Candidate, level: np.ndarray) -> Candidate:
     """`level` is the candidate's row of `levels`."""
-    found, instance, images = candidate
-    if not (found.score and level[0].any()):
+    found, instance, images, outline = candidate
+    if outline or not (found.score and level[0].any()):
         return candidate
     shape = shape_of(found.obj)
     T = align(images, shape, found.T_camera_object, instance, level)[0]

@@ -20,7 +20,7 @@ def visible_instances(camera: Camera, candidates: Sequence[Candidate]) -> tuple[
     """The index plus one (uint16) of the candidate that each pixel shows, or 0, and its depth there."""
     instances = np.zeros((camera.height, camera.width), np.uint16)
     nearest = np.full(instances.shape, 1e9, np.float32)
-    for label, (found, instance, images) in enumerate(candidates, 1):
+    for label, (found, instance, images, _) in enumerate(candidates, 1):
         _draw(instances, nearest, label, images, shape_of(found.obj), found.T_camera_object, instance.owner)
     return instances, nearest
 

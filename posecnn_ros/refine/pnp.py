@@ -14,7 +14,7 @@ from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.symmetry import STEPS as TURNS
 from posecnn_ros.refine.inputs import Shape, centre_of
 from posecnn_ros.refine.least_squares import add_on_picture, take_step
-from posecnn_ros.render.raster import NEAR, cross, dot, moved, pixel, plus, rotated, row
+from posecnn_ros.render.raster import NEAR, cross, dot, moved, pixel, plus, ray, rotated, row
 
 NOISE = 0.015  # of the diameter on the picture
 INDEPENDENT = 16.0  # neighbouring matches err together, so all of them count as this many at most
@@ -51,6 +51,12 @@ def solve_pnp(
         if best_agreement > AGREEING:
             break
     return best, best_agreement
+
+
+@kernel
+def agreement_with(camera: Camera, shape: Shape, matches: np.ndarray, T: np.ndarray) -> float:
+    """The weighted share of the matches that agree with T."""
+    return add_pairs(np.zeros((6, 7)), camera, shape, paired(camera, shape, matches, T), T, 1.0)
 
 
 @kernel
@@ -104,6 +110,8 @@ def add_pairs(system: np.ndarray, camera: Camera, shape: Shape, pairs: np.ndarra
         du, dv = pairs[i, 3] - u, pairs[i, 4] - v
         miss = ((du * nu + dv * nv) ** 2 if nu or nv else du * du + dv * dv) / noise**2
         weight = pairs[i, 5] / (1 + miss / gate**2) / noise**2
+        # Slopes taken at a noisy point would put every object too far away, and at its pixel too near.
+        p = plus((0.0, 0.0, 0.0), p[2], ray(camera, u + du / 2, v + dv / 2))
         if nu or nv:
             add_on_picture(system, camera, p, pivot, nu, nv, du * nu + dv * nv, weight)
         else:

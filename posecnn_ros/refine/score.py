@@ -11,7 +11,7 @@ import numpy as np
 from posecnn_ros.compiled import helper, kernel
 from posecnn_ros.refine.edges import find_edges, pull
 from posecnn_ros.refine.inputs import Images, Instance, Shape, centre_of, depth_tolerance, inside
-from posecnn_ros.refine.pnp import add_pairs, paired
+from posecnn_ros.refine.pnp import agreement_with
 from posecnn_ros.refine.samples import PATCH_SIDE, edge_samples
 from posecnn_ros.render.patch import Patch, render_patch
 from posecnn_ros.render.raster import dot, moved, pixel, plus, row
@@ -56,19 +56,19 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     shows = _ramp(
         (confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.size[0] * shape.size[1]), 0.0, 0.55
     )
-    edges = _ramp(_edge_support(images, shape, T, patch, owner), -0.05, 0.6)
+    edges = _ramp(edge_support(images, shape, T, patch, owner), -0.05, 0.6)
     # The more ways the confirmed surface faces, the less the pose rests on its edges.
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
     # With no depth to expose a look-alike, the network must be surer.
     sure = _ramp(certainty, 0.4, 0.9) if images.has_depth else _ramp(certainty, 0.75, 0.94)
     if len(matches) > 1:  # a close look is a second opinion, which must agree with the pose
-        agreement = add_pairs(np.zeros((6, 7)), images.camera, shape, paired(images.camera, shape, matches, T), T, 1.0)
+        agreement = agreement_with(images.camera, shape, matches, T)
         sure = (math.sqrt(sure) if images.has_depth else sure) * _ramp(agreement, 0.3, 0.7)
     return sure * fits * covers * claimed * shows * edges ** (1 - 0.6 * curved)
 
 
 @kernel
-def _edge_support(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owner: int) -> float:
+def edge_support(images: Images, shape: Shape, T: np.ndarray, patch: Patch, owner: int) -> float:
     """The mean strength of the picture's edges on the object's, less what texture gives beside them."""
     edges = edge_samples(images, shape, T, patch, owner)
     zoom = min(max(shape.diameter * images.camera.fx / max(moved(T, centre_of(shape))[2], 0.01) / LARGE, 1.0), 5.0)

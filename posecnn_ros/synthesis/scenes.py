@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import look_at, move
@@ -65,8 +64,6 @@ class Synthesiser:
     ) -> None:
         self._staging = staging or Staging()
         self.objects, self.pictures, self.rng, self._whole_stacks = objects, pictures, rng, whole_stacks
-        fills = [ConvexHull(obj.coarse.vertices, qhull_options="QJ").volume / obj.size.prod() for obj in objects]
-        self._boxy = [fill > 0.85 for fill in fills]
 
     def shot(self, kind: str | None = None, camera: Camera = CAMERA) -> Shot:
         """A random scene of one of KINDS, from a random place above it."""
@@ -123,7 +120,7 @@ class Synthesiser:
         rng = self.rng
         main = int(rng.integers(len(self.objects)))
         obj, scale = self.objects[main], self.objects[main].diameter
-        odds = np.array((0.62, 0.14, 0.1, 0.14) if self._boxy[main] else (0.06, 0, 0.36, 0.58))
+        odds = np.array((0.62, 0.14, 0.1, 0.14) if obj.boxy else (0.06, 0, 0.36, 0.58))
         kind = kind or rng.choice(KINDS, p=0.25 * odds + (0, 0, 0, 0.75) if self._staging.upright else odds)
         if kind == "clutter":  # which shows all the objects
             scale = float(np.sqrt(scale * np.mean([each.diameter for each in self.objects])))

@@ -19,10 +19,8 @@ from posecnn_ros.synthesis.scenes import Shot
 from posecnn_ros.synthesis.sensor import degrade
 from posecnn_ros.training.crops import any_roll, centres_and_sizes, occlude
 
-ELSEWHERE, MISTAKEN = (
-    0.04,
-    0.03,
-)  # shares of close-ups that frame no object or another class's, as a false detection would
+# Shares of close-ups that frame a look-alike or another class's object, as a false detection would.
+ELSEWHERE, MISTAKEN = 0.05, 0.03
 
 
 class Sample(NamedTuple):
@@ -74,12 +72,21 @@ class Framer:
         centre = self._pixels[index] + rng.normal(0, 0.02 * slip * self._sizes[index], 2)
         size = self._sizes[index] * np.exp(rng.normal(0, 0.05 * slip))
         if chance < ELSEWHERE + MISTAKEN and shot.exhaustive:
-            where, asked = rng.uniform(0, 1, 2) * (shot.camera.width, shot.camera.height), label
+            where, asked = self._look_alike(rng, index), label
             if chance < MISTAKEN and len(self._objects) > 1:
                 where, asked = centre, rng.integers(len(self._objects))
             if (np.linalg.norm(self._pixels - where, axis=1) > 0.25 * self._sizes)[shot.classes == asked].all():
                 return -1, asked, where, size
         return index, label, centre, size
+
+    def _look_alike(self, rng: np.random.Generator, index: int) -> np.ndarray:
+        """Of some pixels that show nothing of this instance's class, the one most like it in colour."""
+        shot = self.shot
+        own = shot.colour[::4, ::4][shot.instances[::4, ::4] == index + 1]
+        v, u = rng.integers(shot.instances.shape, size=(60, 2)).T
+        gaps = np.abs(shot.colour[v, u] - own.sum(0) / max(len(own), 1)).sum(1)
+        best = np.argmin(gaps + 1e3 * (np.r_[-1, shot.classes][shot.instances[v, u]] == shot.classes[index]))
+        return np.array([u[best], v[best]], float)
 
 
 def collate(samples: Sequence[Sample], planes: np.ndarray) -> CloseUps:
