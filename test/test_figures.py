@@ -10,11 +10,16 @@ import pytest
 from jenga_select.cli.main import main as jenga
 from jenga_select.evaluation.labels import label
 from posecnn_ros.cli.main import main as posecnn
+from posecnn_ros.estimator import Estimator
+from posecnn_ros.evaluation import poses
+from posecnn_ros.evaluation.cases import LabelledSet
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import unit
+from posecnn_ros.objects.model import load_model
 from posecnn_ros.sources.inputs import stored_frames
+from posecnn_ros.sources.results import Result
 
-CUPS = Path(__file__).parents[1] / "benchmarks/models/cups"
+CUPS, LMO = (Path(__file__).parents[1] / "benchmarks/models" / name for name in ("cups", "lmo"))
 
 
 def scored(shared, kind, name, results):
@@ -62,6 +67,24 @@ def test_poses_of_real_cups(figures):
     found = figures(posecnn, "cups", "--model", str(CUPS), scorer=True)
     assert found["ar_mssd"] >= 0.99
     assert found["half_visible_mssd_0.05d"] >= 0.96
+
+
+def test_occluded_linemod_from_colour_and_with_depth(shared):
+    """Every fifth frame; `make bench` scores them all."""
+    labelled, estimator = LabelledSet(shared / "data/lmo"), Estimator(load_model(LMO, shared / "data/lmo/models"))
+
+    def scores(frames, use_depth):
+        results = [
+            Result(stored.scene_id, stored.im_id, found.obj.obj_id, found.score, found.T_camera_object)
+            for stored in frames
+            for found in estimator.estimate(stored.frame(use_depth)).detections
+        ]
+        cases = [case for case in labelled.cases(results) if case.frame in frames]
+        return poses.figures([each for case in cases for each in poses.outcomes(case)])
+
+    assert scores(labelled.frames[::5], False)["add_0.1d"] >= 0.45
+    with_depth = [stored for stored in labelled.frames if stored.im_id == 3]
+    assert scores(with_depth, True)["auc_add"] > scores(with_depth, False)["auc_add"]
 
 
 def test_another_methods_results_get_their_published_figure(figures, shared):

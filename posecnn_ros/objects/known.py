@@ -61,6 +61,12 @@ class KnownObject:
         return ConvexHull(self.coarse.vertices, qhull_options="QJ").volume > 0.85 * self.size.prod()
 
     @cached_property
+    def broadest(self) -> float:
+        """The area of its broadest side: its box's, or about as much of that as a rounded object covers."""
+        covered = self.coarse.areas @ np.abs(self.coarse.normals @ self.T_object_box[:3, 2]) / 2
+        return float(min(self.size[:2].prod(), np.inf if self.boxy else covered))
+
+    @cached_property
     def surface(self) -> np.ndarray:
         """Points (n, 3) spread over the surface."""
         return self.coarse.sample(SURFACE_POINTS)[0]

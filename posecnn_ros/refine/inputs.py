@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     diameter: float
     T_box_object: np.ndarray
     size: np.ndarray
+    broadest: float
     symmetries: np.ndarray  # as Symmetry.sampled
     axis: np.ndarray  # of a turned part, or zero
 
@@ -48,6 +49,7 @@ def shape_of(obj: KnownObject) -> Shape:
         obj.diameter,
         T_box_object,
         obj.size,
+        obj.broadest,
         np.ascontiguousarray(obj.symmetry.sampled(), float),
         np.zeros(3) if obj.symmetry.axis is None else np.ascontiguousarray(obj.symmetry.axis, float),
     )

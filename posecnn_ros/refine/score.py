@@ -53,9 +53,7 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     claimed = _ramp(1 - unvoted / (confirmed + 1), 0.0, 0.7)
     # One small face says little, even if all of it shows, so the measure is at least the broadest side.
     scale = images.camera.fx / patch.step / max(moved(T, centre_of(shape))[2], 0.01)
-    shows = _ramp(
-        (confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.size[0] * shape.size[1]), 0.0, 0.55
-    )
+    shows = _ramp((confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.broadest), 0.0, 0.55)
     edges = _ramp(edge_support(images, shape, T, patch, owner), -0.05, 0.6)
     # The more ways the confirmed surface faces, the less the pose rests on its edges.
     curved = _ramp(1 - math.sqrt(dot(normals, normals)) / confirmed, 0.0, 0.25) if confirmed else 0.0
