@@ -17,7 +17,7 @@ from posecnn_ros.network.session import open_session
 from posecnn_ros.objects import codes
 from posecnn_ros.objects.model import SURFACE, WEIGHTS, Model
 
-MAX_MATCHES = 120
+MAX_MATCHES, MAX_LARGE_MATCHES = 120, 300
 SURE = 1.0  # the logit of the mask from which a cell is matched
 
 
@@ -53,7 +53,7 @@ class Matcher:
 
     def __init__(self, model: Model, regress: bool, device: str = "cpu") -> None:
         self._diameters = model.diameters
-        self._regress = regress
+        self._regress, self._most = regress, MAX_LARGE_MATCHES if model.large else MAX_MATCHES
         self._session = open_session(model.folder / SURFACE, 1, device)
         with reading(model.folder / WEIGHTS, "the weights"), safe_open(model.folder / WEIGHTS, "numpy") as file:
             self._bits, self._coordinates, planes = (
@@ -69,7 +69,7 @@ class Matcher:
         logits, features = (output[0] for output in self._session.run(None, inputs))
 
         rows, columns = np.nonzero(cv2.resize(logits, features.shape[:2], interpolation=cv2.INTER_AREA) > SURE)
-        chosen = np.linspace(0, len(rows) - 1, min(len(rows), MAX_MATCHES)).astype(int)
+        chosen = np.linspace(0, len(rows) - 1, min(len(rows), self._most)).astype(int)
         rows, columns = rows[chosen], columns[chosen]
         features, grid = features[rows, columns], regridded(square, CLOSE_UP_STRIDE)
         matches = np.zeros((len(rows), 9))

@@ -24,7 +24,7 @@ from posecnn_ros.refine.pnp import agreement_with
 QUORUM = 3
 # How far an object at rest may be from its mesh's way of lying: in radians, and in diameters.
 TILT, GAP = np.radians(1.5), 0.015
-OVERCONFIDENCE = 1.7
+OVERCONFIDENCE = 2.0  # where all matches agree
 DOUBT = 12.0  # the squared error, in standard deviations, at which an object as likely lies elsewhere
 SEEDS, TRIED = 8, 3  # the objects that may propose a floor, and the proposals that are fitted
 

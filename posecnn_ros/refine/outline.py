@@ -15,7 +15,7 @@ from posecnn_ros.render.patch import render_patch
 PASSES = 2  # of alignment
 # A logistic regression on synthetic scenes, from `clues` to the log odds that a pose is right.
 WEIGHTS, BIAS = np.array([8.0, 3.5, 5.0, 5.0, 6.9, 0.26]), -16.2
-ODDS, SCORES = (-10.0, -0.5, 3.0, 8.0), (0.0, 0.45, 0.6, 1.0)  # so a target, which needs 0.6, is right 19 times in 20
+ODDS, SCORES = (-10.0, -1.5, 3.0, 8.0), (0.0, 0.45, 0.6, 1.0)  # a pose is reported from 0.45, and a target from 0.6
 
 
 def aligned_to(outline: Images, shape: Shape, T: np.ndarray, instance: Instance) -> np.ndarray:

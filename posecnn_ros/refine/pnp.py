@@ -102,16 +102,18 @@ def paired(camera: Camera, shape: Shape, matches: np.ndarray, T: np.ndarray) -> 
 @kernel
 def add_pairs(system: np.ndarray, camera: Camera, shape: Shape, pairs: np.ndarray, T: np.ndarray, gate: float) -> float:
     """Add the pairs' gaps on the picture. Returns the weighted share of them that agree with T."""
-    pivot = moved(T, centre_of(shape))
+    pivot, turned = moved(T, centre_of(shape)), shape.axis.any()
     noise, agreeing, total = NOISE * shape.diameter * camera.fx / max(pivot[2], 0.01), 0.0, 1e-9
     for i in range(len(pairs)):
         p, nu, nv = moved(T, row(pairs, i)), pairs[i, 6], pairs[i, 7]
         u, v = pixel(camera, p)
         du, dv = pairs[i, 3] - u, pairs[i, 4] - v
         miss = ((du * nu + dv * nv) ** 2 if nu or nv else du * du + dv * dv) / noise**2
-        weight = pairs[i, 5] / (1 + miss / gate**2) / noise**2
-        # Slopes taken at a noisy point would put every object too far away, and at its pixel too near.
-        p = plus((0.0, 0.0, 0.0), p[2], ray(camera, u + du / 2, v + dv / 2))
+        trust = 1 / (1 + miss / gate**2)
+        weight = pairs[i, 5] * trust / noise**2
+        if not turned:  # on a turned part, much of the gap runs along the circle
+            # Slopes taken at a noisy point would put every object too far away, and at its pixel too near.
+            p = plus((0.0, 0.0, 0.0), p[2], ray(camera, u + trust * du / 2, v + trust * dv / 2))
         if nu or nv:
             add_on_picture(system, camera, p, pivot, nu, nv, du * nu + dv * nv, weight)
         else:

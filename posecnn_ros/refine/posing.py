@@ -21,7 +21,7 @@ NEAREST, FARTHEST, WIDEST = 0.1, 1000.0, 10.0  # diameters, and a tangent: no ca
 MIN_SHOWN = 0.3  # of its broadest side: an instance that shows less is not worth a close look
 MIN_OUTLINED = 0.1  # the same for one that is posed by its outline
 LOOKS = 3
-WELL_FRAMED = 0.06  # the error of a look's size, and of its centre in diameters
+WELL_FRAMED, FINELY_FRAMED = 0.06, 0.025  # the error of a look's size, and of its centre in diameters
 PROMISING = 0.8  # the matches' total weight from which a look is worth repeating
 ZOOM = 1.4  # the most by which the next look's size differs
 
@@ -71,6 +71,7 @@ class Poser:
         """
         (obj, R_first_object), odds, aim, seen = member, proposal.odds, proposal.centre, None
         larger = obj.diameter / self.families[proposal.label][0].obj.diameter
+        tolerance = FINELY_FRAMED if self.fine_masks else WELL_FRAMED
         for _ in range(LOOKS):
             look = matcher.look(frame, proposal.label, aim)
             if len(matches := look.matches) < LEAST_MATCHES:
@@ -81,7 +82,7 @@ class Poser:
             seen, centre = (look, matches, T, agreement), move(T, obj.centre) / larger
             zoom = centre[2] / aim[2]
             shift = larger * np.linalg.norm(centre / zoom - aim) / obj.diameter
-            if look.matches[:, 8].sum() < PROMISING or max(abs(zoom - 1), shift) < WELL_FRAMED:
+            if look.matches[:, 8].sum() < PROMISING or max(abs(zoom - 1), shift) < tolerance:
                 break
             aim = centre / zoom * np.clip(zoom, 1 / ZOOM, ZOOM)
             guesses, odds = np.concatenate([T[None], guesses]), np.append(1.0, odds)
