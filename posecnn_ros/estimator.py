@@ -97,7 +97,7 @@ class Estimator:
         images, proposals, candidates, plane = sighting
         if self._poser.align:
             candidates = self._levelled(candidates, plane)
-            candidates = candidates if images.has_depth else on_common_floor(candidates)
+            candidates = candidates if images.has_depth else on_common_floor(candidates, self._pool)
         candidates = sorted(self._credible(candidates), key=lambda each: -each.found.score)
         instances = visible_instances(frame.camera, candidates)[0]
         blobs = self._blobs(frame, images.owners, proposals, instances, len(candidates) + 1)

@@ -5,6 +5,7 @@ better than that, and each viewing ray meets it in one place. An object that lie
 """
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,12 +43,12 @@ class Floors(NamedTuple):
     support: np.ndarray  # (f,)
 
 
-def on_common_floor(candidates: Sequence[Candidate]) -> list[Candidate]:
+def on_common_floor(candidates: Sequence[Candidate], pool: Executor) -> list[Candidate]:
     """They keep their scores."""
     scored = [each for each in candidates if each.found.score]
     if len(scored) < QUORUM:
         return list(candidates)
-    poses = iter(grounded(Bodies([each.found for each in scored]), np.array([_covariance(each) for each in scored])))
+    poses = iter(grounded(Bodies([each.found for each in scored]), np.array([*pool.map(_covariance, scored)])))
     return [each.moved_to(next(poses), each.found.score) if each.found.score else each for each in candidates]
 
 
