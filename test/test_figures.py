@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from jenga_select.cli.main import main as jenga
@@ -73,18 +74,22 @@ def test_occluded_linemod_from_colour_and_with_depth(shared):
     """Every fifth frame; `make bench` scores them all."""
     labelled, estimator = LabelledSet(shared / "data/lmo"), Estimator(load_model(LMO, shared / "data/lmo/models"))
 
-    def scores(frames, use_depth):
+    def outcomes(frames, use_depth):
         results = [
             Result(stored.scene_id, stored.im_id, found.obj.obj_id, found.score, found.T_camera_object)
             for stored in frames
             for found in estimator.estimate(stored.frame(use_depth)).detections
         ]
         cases = [case for case in labelled.cases(results) if case.frame in frames]
-        return poses.figures([each for case in cases for each in poses.outcomes(case)])
+        return [each for case in cases for each in poses.outcomes(case)]
 
-    assert scores(labelled.frames[::5], False)["add_0.1d"] >= 0.45
-    with_depth = [stored for stored in labelled.frames if stored.im_id == 3]
-    assert scores(with_depth, True)["auc_add"] > scores(with_depth, False)["auc_add"]
+    assert poses.figures(outcomes(labelled.frames[::5], False))["add_0.1d"] >= 0.45
+    third = [stored for stored in labelled.frames if stored.im_id == 3]
+    colour, depth = (np.array([each.errors["adds"] for each in outcomes(third, use)]) for use in (False, True))
+    found = np.isfinite(depth)
+    assert found.sum() >= 6
+    assert depth[found].max() < 0.007  # the half-hidden eggbox also fits the depth when turned by 80 degrees
+    assert depth[found].mean() < 0.7 * colour[found].mean()
 
 
 def test_another_methods_results_get_their_published_figure(figures, shared):

@@ -121,6 +121,7 @@ def test_a_node_that_cannot_start_stays_up_and_only_says_why(module, parameters,
         spin_until(node, said(diagnostics, cause))
         status = diagnostics[-1].status[0]
         assert (status.name, status.level) == (module.rpartition(".")[2], status.ERROR)
+        spin_until(node, lambda: status.name in node.get_node_names())  # the graph is announced apart from the topics
         topics = {topic for topic, _ in node.get_publisher_names_and_types_by_node(status.name, "/")}
         assert topics <= {"/diagnostics", "/rosout", "/parameter_events"}
         process.terminate()

@@ -32,7 +32,7 @@ class Poser:
     matcher: Matcher | None
     perturbations: int
     align: bool
-    fine_masks: bool  # whether the matcher draws a rounded object's outline better than the picture's edges do
+    large: bool  # whether the matcher is the large network
 
     def posed(self, frame: Frame, images: Images, index: int, proposal: Proposal, member: Member) -> Candidate:
         """With depth, PoseCNN's own guess mostly aligns well. Where it does not, or without depth, look closer."""
@@ -44,7 +44,7 @@ class Poser:
         shown = proposal.area / (obj.size[:2] * frame.camera.fx / centre[2]).prod()
         instance = Instance(index, proposal.area, proposal.certainty, centre_match(frame.camera, centre))
         voted = Candidate(Detection(obj, guesses[0], proposal.certainty * min(shown + 0.3, 1)), instance, images)
-        by_outline = self.fine_masks and not (obj.boxy or images.has_depth)
+        by_outline = self.large and not (obj.boxy or images.has_depth)
         matcher = self.matcher if shown >= (MIN_OUTLINED if by_outline else MIN_SHOWN) else None
         best = voted.moved_to(guesses[0], 0.0)
         if not matcher or (images.has_depth and self.align):
@@ -60,7 +60,9 @@ class Poser:
         instance = Instance(0, float(np.count_nonzero(images.owners == 0)), proposal.certainty, matches)
         outline = images.outlined(look.silhouette()) if by_outline else None
         closer = Candidate(Detection(obj, T, voted.found.score * agreement**0.5), instance, images, outline)
-        return max(self.aligned(closer, perturb=False), best, key=lambda each: each.found.score)
+        closer = self.aligned(closer, perturb=False)
+        # Half an object can fit the depth in a wrong rotation. The large network knows better than PoseCNN which it is.
+        return closer if self.large else max(closer, best, key=lambda each: each.found.score)
 
     def _looked_at(
         self, matcher: Matcher, frame: Frame, voted: Candidate, proposal: Proposal, member: Member, guesses: np.ndarray
@@ -71,7 +73,7 @@ class Poser:
         """
         (obj, R_first_object), odds, aim, seen = member, proposal.odds, proposal.centre, None
         larger = obj.diameter / self.families[proposal.label][0].obj.diameter
-        tolerance = FINELY_FRAMED if self.fine_masks else WELL_FRAMED
+        tolerance = FINELY_FRAMED if self.large else WELL_FRAMED
         for _ in range(LOOKS):
             look = matcher.look(frame, proposal.label, aim)
             if len(matches := look.matches) < LEAST_MATCHES:
