@@ -137,6 +137,20 @@ def test_every_kind_of_bag_gives_the_same_targets_every_time(bag, tmp_path, capt
     assert brick_error(rows[0].T_camera_object, shot.T_camera_object[-1]) < 0.005
 
 
+def test_a_bag_whose_recorder_was_killed_in_mid_write_keeps_its_frames(bag, tmp_path, capture):
+    (shutil.copytree(bag, tmp_path / "open") / "metadata.yaml").unlink()
+    with sqlite3.connect(tmp_path / "open/bag.db3") as db:
+        db.execute("PRAGMA cache_size = 1")  # so that the change reaches the file before it is committed
+        db.execute("UPDATE messages SET data = zeroblob(length(data))")
+        killed = shutil.copytree(tmp_path / "open", tmp_path / "killed")
+    frames = [each.frame for each in read_captures(killed)]
+    assert len(frames) == 3
+    assert np.array_equal(frames[-1].colour, capture.frame.colour)
+    shutil.copy(killed / "bag.db3", killed / "bag_1.db3")
+    with pytest.raises(InputError, match="reindex"):
+        read_captures(killed)
+
+
 def variants(frame):
     rgb, metres, millimetres = frame.colour, frame.depth, np.uint16(frame.depth * 1000 + 0.5)
     inverse = np.uint16(np.divide(30000, metres, out=np.zeros_like(metres), where=metres > 0).round())

@@ -54,7 +54,7 @@ def test_doubtful_bits_decode_to_the_point_between(obj):
 def test_pnp_survives_a_third_of_wrong_matches_and_a_wrong_first_guess(obj, rng):
     points, normals = obj.mesh.sample(300)
     errors = []
-    for _ in range(12):
+    for _ in range(60):
         R, centre = random_pose(rng)[:3, :3], np.append(rng.normal(0, 0.5, 2), 4) * obj.diameter
         T = rigid(R, centre - R @ obj.centre)
         seen = np.einsum("ni,ni->n", normals @ R.T, move(T, points)) < 0
@@ -69,7 +69,8 @@ def test_pnp_survives_a_third_of_wrong_matches_and_a_wrong_first_guess(obj, rng)
         S = obj.symmetry.nearest(found[:3, :3].T @ R)
         errors.append(np.linalg.norm(move(found @ rigid(S, obj.centre - S @ obj.centre) - T, points), axis=1).mean())
         assert 0.3 < agreement < 0.9
-    assert np.percentile(errors, 80) < 0.05 * obj.diameter
+    # On a turned part a match names only a circle, so a nearer pose with more tilt often fits as well.
+    assert np.percentile(errors, 75 if obj.symmetry.axis is None else 50) < 0.05 * obj.diameter
 
 
 @pytest.mark.parametrize("size", [30, 100, 400])

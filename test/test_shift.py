@@ -29,6 +29,7 @@ from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.nodes import tf
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.sources.inputs import read_captures
+from posecnn_ros.sources.inputs import read_captures
 from posecnn_ros.sources.results import read_results
 
 pytestmark = pytest.mark.usefixtures("estimator")  # which has compiled the kernels
@@ -94,19 +95,20 @@ def test_killed_nodes_come_back_and_show_their_work(node, capture, shot, tmp_pat
         collect(node, GraspTargetArray, "/jenga/targets"),
         collect(node, DiagnosticArray, "/diagnostics"),
     )
-    options = {CAMERA: {"source": "demo", "fps": 5, "hold": 3600}, POSECNN: {}, SELECTOR: {}}
+    source = {"source": "demo", "fps": 5, "hold": 3600}
+    first, second = (source | {"record": tmp_path / name} for name in ("killed", "bag"))
 
     def fresh(since):
         return lambda: targets and targets[-1].targets and targets[-1].header.stamp.sec > since
 
-    with running(SELECTOR) as selector, running(POSECNN) as posecnn, running(CAMERA, options[CAMERA]) as camera:
+    with running(SELECTOR) as selector, running(POSECNN) as posecnn, running(CAMERA, first) as camera:
         spin_until(node, fresh(0))
         posecnn.kill()
         with running(POSECNN):
             spin_until(node, fresh(time.time()))
             camera.kill()
             selector.kill()
-            with running(CAMERA, options[CAMERA] | {"record": tmp_path / "bag"}), running(SELECTOR):
+            with running(CAMERA, second), running(SELECTOR):
                 spin_until(node, fresh(time.time()))
                 check_what_is_shown(node, capture, shot, diagnostics)
                 assert command(node, "report", "--seconds", 3, "--out", tmp_path / "live.html")[0] == 0
@@ -114,6 +116,7 @@ def test_killed_nodes_come_back_and_show_their_work(node, capture, shot, tmp_pat
     assert "<img" in page
     assert "rate_hz" in page
 
+    assert np.array_equal(next(read_captures(tmp_path / "killed")).frame.colour, capture.frame.colour)
     assert yaml.safe_load((tmp_path / "bag/metadata.yaml").read_text())["rosbag2_bagfile_information"]["version"] == 8
     assert jenga(["rank", str(tmp_path / "bag"), "--out", str(tmp_path / "out.csv")]) == 0
     assert brick_error(read_results(tmp_path / "out.csv")[0].T_camera_object, shot.T_camera_object[-1]) < 0.005

@@ -3,12 +3,14 @@
 import queue
 import shutil
 import sqlite3
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rclpy.serialization import serialize_message
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import Writer
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 from rosbags.typesys import Stores, get_typestore
 
 from posecnn_ros.errors import FileError
@@ -16,6 +18,7 @@ from posecnn_ros.nodes.base import BaseNode
 
 RESERVE = 1_000_000_000  # bytes of the disk that are left free
 BACKLOG = 500  # messages, about 100 MB
+COMMIT_SECONDS = 1.0
 _EVER = QosTime(0, 0)
 _LATCHED = Qos(
     QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL,
@@ -24,7 +27,7 @@ _LATCHED = Qos(
 
 
 class Recorder:
-    """A failure ends the recording, not the node. The bag is whole only once the node has been stopped by a signal."""
+    """A failure ends the recording, not the node. If the node is killed, the bag lacks its last second and its index."""
 
     def __init__(self, node: BaseNode, path: Path) -> None:
         if path.exists():
@@ -50,7 +53,12 @@ class Recorder:
 
     def _fill(self, writer: Writer) -> None:
         types, connections = get_typestore(Stores.ROS2_HUMBLE), {}
+        database, committed = cast(Sqlite3Writer, writer.storage).conn, time.monotonic()
+        database.execute("PRAGMA synchronous = OFF")  # waiting for the disk would fill the backlog
         while not (self._queue.empty() and (self.problem or self._node.stopping.is_set())):
+            if time.monotonic() > committed + COMMIT_SECONDS:
+                database.commit()  # the library does so only as it closes
+                committed = time.monotonic()
             try:
                 topic, stamp, message = self._queue.get(timeout=0.1)
             except queue.Empty:

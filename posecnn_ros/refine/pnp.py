@@ -2,7 +2,8 @@
 
 Each match takes whichever of its copies faces the camera and lands nearest its pixel, and a Cauchy weight that
 tightens round by round sheds the wrong ones. Starting from each of PoseCNN's rotations stands in for RANSAC, whose
-random triples would seldom agree on a copy.
+random triples would seldom agree on a copy. On a turned part the matches fix distance and tilt only weakly, and the
+outline must do the rest.
 """
 
 import math

@@ -1,6 +1,7 @@
 """Read ROS 2 bags, sqlite3 or MCAP, with no ROS installed."""
 
 import contextlib
+import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -107,12 +108,18 @@ def open_bag(path: Path) -> Iterator[Bag]:
     from rosbags.highlevel import AnyReader
     from rosbags.typesys import Stores, get_typestore
 
-    if path.is_dir() and not (path / "metadata.yaml").exists():
-        raise FileError(path, "metadata.yaml is missing; run `ros2 bag reindex` on it, or give one of its files")
+    whole = path.parent if path.name == "metadata.yaml" else path
+    if path.is_dir() and not (path / "metadata.yaml").exists():  # its recorder was killed
+        if len(files := [each for each in path.iterdir() if each.suffix.lower() in SUFFIXES]) != 1:
+            raise FileError(path, "metadata.yaml is missing; run `ros2 bag reindex` on it, or give one of its files")
+        (whole,) = files
     with contextlib.ExitStack() as stack:
         with reading(path, "the bag"):
+            if Path(f"{whole}-journal").exists():
+                # SQLite undoes a write that was cut short as it opens the file, but not in the mode that rosbags uses.
+                with contextlib.closing(sqlite3.connect(whole)) as database:
+                    database.execute("PRAGMA schema_version")
             # Humble's bags hold no message definitions.
-            whole = path.parent if path.name == "metadata.yaml" else path
             reader = stack.enter_context(AnyReader([whole], default_typestore=get_typestore(Stores.ROS2_HUMBLE)))
         yield Bag(path, reader)
 
