@@ -29,7 +29,6 @@ from posecnn_ros.geometry.transforms import rigid
 from posecnn_ros.nodes import tf
 from posecnn_ros.nodes.processes import running
 from posecnn_ros.sources.inputs import read_captures
-from posecnn_ros.sources.inputs import read_captures
 from posecnn_ros.sources.results import read_results
 
 pytestmark = pytest.mark.usefixtures("estimator")  # which has compiled the kernels

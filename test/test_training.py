@@ -120,9 +120,10 @@ def test_the_papers_network_trains_and_runs_like_the_default(tmp_path, shot, bri
     Estimator(load_model(tmp_path), EstimatorSettings(threads=1)).warm_up()
 
 
-def test_a_model_with_no_surface_network_works_and_can_be_given_one(tmp_path, capture, capsys):
+def test_a_model_of_format_1_works_and_can_be_given_a_surface_network(tmp_path, capture, capsys):
     old = shutil.copytree(BRICK, tmp_path / "old")
     index = json.loads((old / "model.json").read_text())
+    index = {"format": 1, "objects": index["objects"], "recipe": {"minutes": 90.0}, "files": index["files"]}
     del index["files"]["surface.onnx"]
     (old / "surface.onnx").unlink()
     (old / "model.json").write_text(json.dumps(index))

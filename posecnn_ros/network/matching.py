@@ -1,6 +1,7 @@
 """Run a trained surface network: from a detection to its mask, and matches between pixels and surface points."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -21,24 +22,31 @@ MAX_MATCHES, MAX_LARGE_MATCHES = 120, 300
 SURE = 1.0  # the logit of the mask from which a cell is matched
 
 
-class Look(NamedTuple):
+@dataclass(frozen=True)
+class Look:
     matches: np.ndarray  # (n, 9) a folded point in diameters from the centre, its normal, the pixel, and a weight
     logits: np.ndarray  # of the mask
     grid: np.ndarray  # from their cells to the picture
     camera: Camera
 
+    @property
+    def weight(self) -> float:
+        """How many sure matches it amounts to."""
+        return float(self.matches[:, 8].sum())
+
     def owners(self) -> np.ndarray:
         """The size of the picture, int16: 0 where the object shows, and -1 elsewhere."""
-        owners, (window, logits) = np.full((self.camera.height, self.camera.width), -1, np.int16), self._placed()
+        owners, (window, logits) = np.full((self.camera.height, self.camera.width), -1, np.int16), self._placed
         owners[window] += logits > 0
         return owners
 
     def silhouette(self) -> np.ndarray:
         """The size of the picture, uint8: the brighter, the likelier that the object shows."""
-        picture, (window, logits) = np.zeros((self.camera.height, self.camera.width), np.uint8), self._placed()
+        picture, (window, logits) = np.zeros((self.camera.height, self.camera.width), np.uint8), self._placed
         picture[window] = cv2.GaussianBlur(255 * expit(logits), (5, 5), 0.7)
         return picture
 
+    @cached_property
     def _placed(self) -> tuple[tuple[slice, slice], np.ndarray]:
         """The part of the picture that was looked at, and the logit of each pixel in it."""
         grid, size = self.grid, np.array([self.camera.width, self.camera.height])

@@ -22,7 +22,7 @@ MIN_SHOWN = 0.3  # of its broadest side: an instance that shows less is not wort
 MIN_OUTLINED = 0.1  # the same for one that is posed by its outline
 LOOKS = 3
 WELL_FRAMED, FINELY_FRAMED = 0.06, 0.025  # the error of a look's size, and of its centre in diameters
-PROMISING = 0.8  # the matches' total weight from which a look is worth repeating
+PROMISING = 0.8  # the weight from which a look is worth repeating, and its outline worth aligning to
 ZOOM = 1.4  # the most by which the next look's size differs
 
 
@@ -56,6 +56,8 @@ class Poser:
         if not (seen := self._looked_at(matcher, frame, voted, proposal, member, guesses)):
             return best
         look, matches, T, agreement = seen
+        if by_outline and self.align and look.weight < PROMISING:
+            return best
         images = images._replace(owners=look.owners())
         instance = Instance(0, float(np.count_nonzero(images.owners == 0)), proposal.certainty, matches)
         outline = images.outlined(look.silhouette()) if by_outline else None
@@ -84,7 +86,7 @@ class Poser:
             seen, centre = (look, matches, T, agreement), move(T, obj.centre) / larger
             zoom = centre[2] / aim[2]
             shift = larger * np.linalg.norm(centre / zoom - aim) / obj.diameter
-            if look.matches[:, 8].sum() < PROMISING or max(abs(zoom - 1), shift) < tolerance:
+            if look.weight < PROMISING or max(abs(zoom - 1), shift) < tolerance:
                 break
             aim = centre / zoom * np.clip(zoom, 1 / ZOOM, ZOOM)
             guesses, odds = np.concatenate([T[None], guesses]), np.append(1.0, odds)
