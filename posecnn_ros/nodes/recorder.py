@@ -27,7 +27,7 @@ _LATCHED = Qos(
 
 
 class Recorder:
-    """A failure ends the recording, not the node. If the node is killed, the bag lacks its last second and its index."""
+    """A failure ends the recording, not the node. A killed node leaves a bag without its last second and its index."""
 
     def __init__(self, node: BaseNode, path: Path) -> None:
         if path.exists():
