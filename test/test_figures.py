@@ -17,7 +17,7 @@ from posecnn_ros.evaluation.cases import LabelledSet
 from posecnn_ros.frame import Detection
 from posecnn_ros.geometry.transforms import unit
 from posecnn_ros.objects.model import load_model
-from posecnn_ros.sources.inputs import stored_frames
+from posecnn_ros.sources.inputs import read_captures, stored_frames
 from posecnn_ros.sources.results import Result
 
 CUPS, LMO = (Path(__file__).parents[1] / "benchmarks/models" / name for name in ("cups", "lmo"))
@@ -68,6 +68,12 @@ def test_poses_of_real_cups(figures):
     found = figures(posecnn, "cups", "--model", str(CUPS), scorer=True)
     assert found["ar_mssd"] >= 0.99
     assert found["half_visible_mssd_0.05d"] >= 0.96
+
+
+def test_a_smaller_brick_with_its_mortar_scores_too_little_for_a_target(shared, estimator):
+    scenes = [estimator.estimate(each.frame) for each in read_captures(shared / "data/wall")]
+    assert len(scenes) == 5
+    assert max((found.score for scene in scenes for found in scene.detections), default=0) < 0.6
 
 
 def test_occluded_linemod_from_colour_and_with_depth(shared):

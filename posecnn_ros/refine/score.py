@@ -50,7 +50,7 @@ def score(images: Images, shape: Shape, T: np.ndarray, instance: Instance) -> fl
     # enough of it shows, and its edges lie on the picture's.
     fits = _ramp(confirmed / (confirmed + contradicted + 1), *DEPTH_FIT) if images.has_depth else 1.0
     covers = _ramp(voted * patch.step**2 / area, 0.3, 0.85) if area else 1.0
-    claimed = _ramp(1 - unvoted / (confirmed + 1), 0.0, 0.7)
+    claimed = _ramp(1 - unvoted / (confirmed + 1), 0.4, 0.8)
     # One small face says little, even if all of it shows, so the measure is at least the broadest side.
     scale = images.camera.fx / patch.step / max(moved(T, centre_of(shape))[2], 0.01)
     shows = _ramp((confirmed if images.has_depth else voted) / max(whole, scale**2 * shape.broadest), 0.0, 0.55)
