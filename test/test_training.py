@@ -140,6 +140,21 @@ def test_a_model_of_format_1_works_and_can_be_given_a_surface_network(tmp_path, 
     assert after["surface.bits"].any()
 
 
+def test_averaging_ends_midway_between_the_start_and_the_trained_weights(tmp_path, monkeypatch, brick, capsys):
+    assert main(["train", "box:100x100x20", "--out", str(tmp_path), "--start", str(BRICK), "--average"]) == 1
+    assert "these very meshes" in capsys.readouterr().err
+
+    monkeypatch.setattr(trainer, "WARM_UP_STEPS", 1)
+    monkeypatch.setattr(trainer, "SETTLING_STEPS", 1)
+    for name, average in (("plain", False), ("averaged", True)):  # one step each, on the same batch
+        trainer.train([brick], tmp_path / name, Recipe(minutes=1e-5, start=BRICK, only="surface", average=average))
+    start, plain, averaged = (
+        load_file(folder / "weights.safetensors")["surface.features.weight"].float()
+        for folder in (BRICK, tmp_path / "plain", tmp_path / "averaged")
+    )
+    assert (averaged - (start + plain) / 2).norm() < 0.1 * (plain - start).norm()
+
+
 def test_an_interrupted_run_resumes_and_ends_in_a_working_model(tmp_path, monkeypatch, capture, capsys, brick):
     command = ["train", str(MESH), "--out", str(tmp_path), "--start", str(BRICK), "--minutes"]
     save = checkpoint.save

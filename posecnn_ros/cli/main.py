@@ -48,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--start", type=Path, metavar="MODEL", help="a model to begin from, or imagenet (default: the general one)"
     )
     sub.add_argument("--only", choices=("posecnn", "surface"), help="train one stage; --start gives the other")
+    sub.add_argument("--average", action="store_true", help="end midway between the new weights and those of --start")
     sub.add_argument(
         "--network",
         choices=("default", "large", "paper"),

@@ -63,6 +63,13 @@ class Learner:
             for label, obj in enumerate(self._objects):
                 surface.planes[label] = torch.tensor(split_planes(obj).ravel())
 
+    def average(self, weights: Mapping[str, Tensor]) -> None:
+        """Move halfway to the `weights` that training began with (Wortsman et al. 2022, "Model soups")."""
+        known = self.has_surface(weights)
+        for name, own in self.network.state_dict().items():
+            if own.is_floating_point() and (known or not name.startswith("surface.")):
+                own.lerp_(weights[name].to(own), 0.5)
+
     def has_surface(self, weights: Mapping[str, Tensor]) -> bool:
         """Whether `weights` hold a surface network of this one's size."""
         return all(name in weights for name in self.network.state_dict() if name.startswith("surface."))

@@ -22,6 +22,7 @@ class Recipe:
     start: Path | None = None  # a model whose weights to begin with, or IMAGENET
     network: str = "default"
     only: str | None = None  # "posecnn" or "surface": the other stage stays as it is in `start`
+    average: bool = False  # end midway between the trained weights and those of `start`
     rotation_loss: str = "pose"
     distance: Sequence[float] | None = None  # metres from the camera: one, or the least and the most
     upright: str | None = None  # the axis of the meshes that mostly points up

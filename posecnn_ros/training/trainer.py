@@ -34,6 +34,7 @@ WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7  # of the run, at its end, over which the learning rate falls to zero
 TUNING_RATE = 0.2  # of the learning rate, when a model adds real pictures of objects that it knows
 CHECKPOINT_SECONDS = 60
+SETTLING_STEPS = 50  # in which the normalising layers measure their inputs anew, after averaging
 
 
 def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
@@ -70,12 +71,19 @@ def train(objects: list[KnownObject], folder: Path, recipe: Recipe) -> bool:
         )
     peak = TUNING_RATE if (frames or cutouts) and team.leaders(lambda: bool(_continued(catalogue, recipe))) else 1.0
     losses = _run(learner, batches, progress, 60 * recipe.minutes, peak, saved, team)
+    if recipe.average and recipe.start:
+        if team.leads:
+            learner.average(_weights(recipe.start))
+        learner.follow_leader()
+        terms = [learner.learn(next(batches), 0.0) for _ in range(SETTLING_STEPS)]
+        losses = {name: float(np.mean([each[name] for each in terms])) for name in terms[0]}
     team.part()
     if not team.leads:
         return False
 
     record = {
         "start": model.read_recipe(recipe.start_model) if recipe.start_model else network.imagenet_weights,
+        "averaged_with_start": recipe.average,
         "network": recipe.network,
         "minutes": round(progress.seconds / 60, 1),
         "device": team.device.type,
@@ -105,6 +113,8 @@ def _plan(catalogue: model.Catalogue, saved: Path, recipe: Recipe) -> tuple[mode
         raise InputError(f"{min(both)} names both a mesh and a folder of cut-outs")
     if recipe.only and (recipe.network == "paper" or not recipe.start or not recipe.start_model):
         raise InputError("--only is for the default network, and needs --start for the stage that it leaves alone")
+    if recipe.average and not (recipe.start and _continued(catalogue, recipe)):
+        raise InputError("--average needs --start with a model of these very meshes")
     if saved.exists():
         progress = checkpoint.read_progress(saved)
         if not (resumed := catalogue.continuing(progress.objects)):
@@ -120,14 +130,18 @@ def _continued(catalogue: model.Catalogue, recipe: Recipe) -> model.Catalogue | 
     return catalogue.continuing(model.read_subjects(recipe.start_model)) if recipe.start_model else None
 
 
+def _weights(folder: Path) -> dict[str, torch.Tensor]:
+    with reading(folder / model.WEIGHTS, "the weights"):
+        return load_file(folder / model.WEIGHTS)
+
+
 def _begin(learner: Learner, saved: Path, recipe: Recipe, same_objects: bool) -> None:
     """Take the weights of the checkpoint, of the model to start from, or of ImageNet."""
     network, source, weights = learner.network, recipe.start_model, {}
     if saved.exists():
         weights, source = checkpoint.restore(saved, learner.optimisers), saved
     elif source:
-        with reading(source / model.WEIGHTS, "the weights"):
-            weights = load_file(source / model.WEIGHTS)
+        weights = _weights(source)
     else:
         network.load_imagenet()
     enlarging = recipe.network == "large" and recipe.only != "posecnn" and not saved.exists()
