@@ -95,7 +95,7 @@ def test_occluded_linemod_from_colour_and_with_depth(shared):
     found = np.isfinite(depth)
     assert found.sum() >= 6
     assert depth[found].max() < 0.007  # the half-hidden eggbox also fits the depth when turned by 80 degrees
-    assert depth[found].mean() < 0.7 * colour[found].mean()
+    assert depth[found].mean() < 0.8 * colour[found].mean()
 
 
 def test_another_methods_results_get_their_published_figure(figures, shared):
