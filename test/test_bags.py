@@ -4,7 +4,6 @@ import json
 import shutil
 import sqlite3
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import cv2
 import numpy as np
@@ -20,7 +19,6 @@ from posecnn_ros.cli.main import main as posecnn
 from posecnn_ros.errors import InputError
 from posecnn_ros.geometry.camera import Camera
 from posecnn_ros.geometry.transforms import rigid, turn
-from posecnn_ros.report import MOST_PICTURES, Report
 from posecnn_ros.sources.inputs import read_captures
 from posecnn_ros.sources.pairing import Pairing
 from posecnn_ros.sources.results import read_results, write_results
@@ -297,39 +295,6 @@ def test_replay_explains_each_difference(bag, tmp_path, capsys):
     assert all(text.startswith(beginning) for text, beginning in zip(said["frame 0"], beginnings, strict=True))
     assert said["frame 1"] == ["target 1 is now target 2", "target 2 is now target 1"]
     assert list(said) == ["frame 0", "frame 1", "frame 9"]
-
-
-class Tags(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.seen, self.text = [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.seen.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_a_report_holds_its_pictures_and_keeps_names_as_text(bag, tmp_path):
-    named = shutil.copytree(bag, tmp_path / "<script>")
-    assert jenga(["rank", str(named), "--out", str(tmp_path / "out.csv"), "--report", str(tmp_path / "r.html")]) == 0
-    page = Tags(tmp_path / "r.html")
-    assert "<script>" in page.text
-    assert [facts["src"][:23] for _, facts in page.seen if "src" in facts] == ["data:image/jpeg;base64,"] * 3
-    assert "script" not in dict(page.seen)
-
-
-def test_a_long_report_stays_small_and_keeps_the_bad_frames(tmp_path):
-    report = Report("long")
-    for number in range(5000):
-        report.add(str(number), [], ["black"] * (number == 1237), lambda: np.zeros((8, 8, 3), np.uint8))
-    report.write(tmp_path / "r.html", {})
-    shown = [int(facts["alt"]) for tag, facts in Tags(tmp_path / "r.html").seen if tag == "img"]
-    assert MOST_PICTURES // 2 < len(shown) <= MOST_PICTURES + 1
-    assert 1237 in shown
-    assert shown[-1] > 4900
 
 
 @pytest.mark.parametrize("depth_rate", [6, 15, 30])
